@@ -1,0 +1,52 @@
+"""Cost-sensitive multiclass classification, with guarantees on its cost."""
+
+from skcalib.costs.metrics import expected_cost, make_cost_scorer, savings_score
+from skcalib.estimators.boosting import SimplexBoostingClassifier
+from skcalib.estimators.certified import CertifiedClassifier
+from skcalib.estimators.ensemble import SimplexEnsembleClassifier
+from skcalib.estimators.llw import CostSensitiveLLWClassifier
+from skcalib.estimators.plug_in import PlugInCostClassifier
+from skcalib.estimators.simplex import SimplexCodingClassifier
+from skcalib.guarantees.certificate import RiskCertificate
+from skcalib.guarantees.certify import certify
+from skcalib.guarantees.confidence import rows_needed
+from skcalib.guarantees.cross_validation import cross_validate_bounds
+from skcalib.guarantees.decomposition import ErrorTerm, RiskDecomposition, decompose_risk
+from skcalib.guarantees.scorer import make_bound_scorer
+from skcalib.plot import BoundsDisplay, CalibrationFunctionDisplay, CostBreakdownDisplay
+from skcalib.theory.bound import CalibrationBound
+from skcalib.theory.calibration import calibration_function
+from skcalib.theory.code import simplex_code
+from skcalib.theory.counterexamples import CalibrationCheck, check_calibration
+from skcalib.theory.phi import Phi
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BoundsDisplay",
+    "CalibrationBound",
+    "CalibrationCheck",
+    "CalibrationFunctionDisplay",
+    "CertifiedClassifier",
+    "CostBreakdownDisplay",
+    "CostSensitiveLLWClassifier",
+    "ErrorTerm",
+    "Phi",
+    "PlugInCostClassifier",
+    "RiskCertificate",
+    "RiskDecomposition",
+    "SimplexBoostingClassifier",
+    "SimplexCodingClassifier",
+    "SimplexEnsembleClassifier",
+    "calibration_function",
+    "certify",
+    "check_calibration",
+    "cross_validate_bounds",
+    "decompose_risk",
+    "expected_cost",
+    "make_bound_scorer",
+    "make_cost_scorer",
+    "rows_needed",
+    "savings_score",
+    "simplex_code",
+]

@@ -1,0 +1,1 @@
+"""Labels, cost matrices, the (n, K) cost table and cost metrics."""

@@ -1,0 +1,149 @@
+"""Turning arrays, data frames and nested dicts of costs into numbers with labels."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcalib.costs.labels import label_key, plain, positions, refuse_repeats
+
+
+class Table(NamedTuple):
+    """Finite costs, with the labels of whichever axes the user labelled."""
+
+    values: np.ndarray
+    rows: list[Any] | None
+    columns: list[Any] | None
+
+
+def read_matrix(cost_matrix: Any) -> Table:
+    """Read a cost matrix: truths in rows, actions in columns."""
+    if isinstance(cost_matrix, str):
+        raise ValueError(
+            f'cost_matrix must be a table of costs, None or "precomputed", got {cost_matrix!r}.'
+        )
+    if isinstance(cost_matrix, Mapping):
+        cells, rows, columns = _from_nested_dict(cost_matrix)
+    elif hasattr(cost_matrix, "columns"):
+        cells, rows, columns = _from_frame(cost_matrix)
+    else:
+        return Table(_finite(cost_matrix, "cost_matrix"), None, None)
+    refuse_repeats(rows, "the rows of cost_matrix")
+    refuse_repeats(columns, "the columns of cost_matrix")
+    return Table(_finite(cells, "cost_matrix", rows, columns), rows, columns)
+
+
+def read_per_example(costs: Any, name: str) -> Table:
+    """Read an (n, K) table with one row of costs for each example."""
+    columns = plain(costs.columns) if hasattr(costs, "columns") else None
+    if columns is not None:
+        refuse_repeats(columns, f"the columns of {name}")
+        _refuse_unnamed(columns, name)
+    return Table(_finite(costs, name, None, columns), None, columns)
+
+
+def check_same_rows(costs: Any, name: str, **others: Any) -> None:
+    """Refuse a per-example table whose rows are not those of X and y."""
+    for other_name, other in others.items():
+        if other is None:
+            continue
+        if n_rows(costs) != n_rows(other):
+            raise ValueError(
+                f"{name} has {n_rows(costs)} rows but {other_name} has {n_rows(other)}. If a step "
+                "resamples or drops rows, it must do the same to the costs."
+            )
+        indexed = hasattr(costs, "iloc") and hasattr(other, "iloc")
+        if indexed and not costs.index.equals(other.index):
+            raise ValueError(
+                f"The index of {name} differs from the index of {other_name}, so their rows may "
+                f"not belong together. Align them first: {name}.loc[{other_name}.index]."
+            )
+
+
+def n_rows(data: Any) -> int:
+    """Number of rows of an array, frame, sparse matrix or list."""
+    if hasattr(data, "shape") or hasattr(data, "__len__"):
+        return int(data.shape[0]) if hasattr(data, "shape") else len(data)
+    return len(np.asarray(data))
+
+
+def _from_nested_dict(matrix: Mapping[Any, Any]) -> tuple[Any, list[Any], list[Any]]:
+    if not all(isinstance(row, Mapping) for row in matrix.values()):
+        raise ValueError("A dict cost_matrix must have the form {truth: {action: cost}}.")
+    actions = list(dict.fromkeys(action for row in matrix.values() for action in row))
+    cells = [[row.get(action, np.nan) for action in actions] for row in matrix.values()]
+    return cells, plain(matrix), plain(actions)
+
+
+def _from_frame(frame: Any) -> tuple[Any, list[Any], list[Any]]:
+    if not hasattr(frame, "index"):
+        # polars has no index, so its first column names the truths.
+        if frame.shape[1] < 3 or not _first_column_holds_labels(frame):
+            raise ValueError("The first column of a polars cost_matrix must name the true classes.")
+        return frame[:, 1:].to_numpy(), frame[:, 0].to_list(), list(frame.columns[1:])
+    # Spreadsheets save empty rows and columns around a table.
+    filled = frame.notna().to_numpy()
+    unnamed = np.array([str(column).startswith("Unnamed:") for column in frame.columns], bool)
+    frame = frame.loc[filled.any(axis=1) | frame.index.notna(), filled.any(axis=0) | ~unnamed]
+    if frame.shape[1] < 2:
+        raise ValueError(
+            f"cost_matrix needs a column for each action, but has only {list(frame.columns)}. "
+            "If it came from a CSV file, check the separator (sep=) and the header row."
+        )
+    if list(frame.index) == list(range(len(frame))) and _first_column_holds_labels(frame):
+        raise ValueError(
+            f"The column {frame.columns[0]!r} of cost_matrix holds labels, not costs. Make it the "
+            "index: pd.read_csv(path, index_col=0) or frame.set_index(column)."
+        )
+    columns = plain(frame.columns)
+    _refuse_unnamed(columns, "cost_matrix")
+    return frame.to_numpy(), plain(frame.index), columns
+
+
+def _first_column_holds_labels(frame: Any) -> bool:
+    first, *actions = frame.columns
+    cells = frame[first].to_list()
+    if all(isinstance(label_key(cell), str) for cell in cells):
+        return True
+    is_class = not isinstance(label_key(first), str)
+    distinct = len(set(cells)) == len(cells)
+    return not is_class and distinct and bool((positions(cells, actions) >= 0).all())
+
+
+def _refuse_unnamed(columns: list[Any], name: str) -> None:
+    for column in columns:
+        if str(column).startswith("Unnamed:"):
+            raise ValueError(
+                f"{name} has a column without a name ({column!r}). If it came from a CSV file, "
+                "pass index_col=0, and skiprows= for any title above the header."
+            )
+
+
+def _finite(
+    cells: Any, name: str, rows: list[Any] | None = None, columns: list[Any] | None = None
+) -> np.ndarray:
+    """Cells as a 2-D float array, or an error that names the first bad one."""
+    try:
+        values = np.asarray(cells, dtype=np.float64)
+    except (TypeError, ValueError):
+        values = np.vectorize(_number, otypes=[float])(np.asarray(cells, dtype=object))
+    if values.ndim != 2 or 0 in values.shape:
+        raise ValueError(
+            f"{name} must be a 2-D table with one column for each action, got shape {values.shape}."
+        )
+    if not np.isfinite(values).all():
+        row, column = plain(np.argwhere(~np.isfinite(values))[0])
+        cell = plain([np.asarray(cells, dtype=object)[row, column]])[0]
+        raise ValueError(
+            f"{name} holds {cell!r} in row {rows[row] if rows else row!r}, column "
+            f"{columns[column] if columns else column!r}. Every cost must be a finite number, "
+            "not NaN, infinity or text."
+        )
+    return values
+
+
+def _number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return np.nan

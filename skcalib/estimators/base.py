@@ -1,0 +1,157 @@
+"""What every cost-sensitive classifier shares: reading costs, fitting safely, and scoring."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils._param_validation import Interval
+
+from skcalib.costs.labels import plain
+from skcalib.costs.metrics import cost_score, read_weights
+from skcalib.costs.models import own_costs
+from skcalib.costs.spec import CostSpec, check_max_cost, is_precomputed
+from skcalib.estimators.progress import CallbackSupportMixin, Progress, reporting, with_callbacks
+from skcalib.features.hashing import row_hashes
+from skcalib.guarantees.fingerprint import example_hashes, fingerprint
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """Start a fit from a clean slate, and put the earlier state back if it fails."""
+    before = dict(vars(estimator))
+    for name in before:
+        if name.endswith("_") and not name.startswith("_"):
+            delattr(estimator, name)
+    try:
+        yield
+    except BaseException:
+        vars(estimator).clear()
+        vars(estimator).update(before)
+        raise
+
+
+def refuse_unrouted(costs: Any) -> None:
+    """Without routing, a search hands `costs` to `fit` and silently none to the scorer."""
+    if costs is not None and not get_config()["enable_metadata_routing"]:
+        raise ValueError(
+            "costs= needs metadata routing, or a search would score without them. Call "
+            "sklearn.set_config(enable_metadata_routing=True), or use "
+            'cost_matrix="precomputed" and pass the cost table as y.'
+        )
+
+
+class CostSensitiveClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
+    """Subclasses supply `_read_X`, `_fit` and `predict`."""
+
+    __metadata_request__fit: ClassVar = {"costs": True}
+    __metadata_request__score: ClassVar = {"costs": True}
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "cost_matrix": "no_validation",
+        "max_cost": [Interval(Real, 0, None, closed="left"), None],
+    }
+    cost_matrix: Any
+    max_cost: float | None
+
+    @with_callbacks
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> Self:
+        """Fit the model. If that fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            Features.
+        y : array-like of shape (n,) or (n, K)
+            Labels or, with ``cost_matrix="precomputed"``, the cost of each action on each row.
+        sample_weight : array-like of shape (n,), optional
+            Row weights.
+        costs : array-like of shape (n, K), optional
+            Per-example costs beside labels. They need metadata routing.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        self._validate_params()
+        refuse_unrouted(costs)
+        with reporting(self, X, y) as progress, all_or_nothing(self):
+            features = self._read_X(X, reset=True)
+            spec, table = CostSpec.with_table(self.cost_matrix, y, costs, X)
+            weights = read_weights(sample_weight, table)
+            self._adopt(spec, table, weights)
+            hashes = cache(partial(row_hashes, features))
+            self._fit(features, y, table, weights, hashes, progress)
+            self.training_fingerprint_ = fingerprint(example_hashes(hashes(), spec, y))
+        return self
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
+        """One minus the mean cost over the mean of each row's largest cost.
+
+        Costs count above each row's minimum. Under 0-1 cost this is accuracy, and a search with
+        no `scoring` tunes for cost.
+
+        Parameters
+        ----------
+        X, y, sample_weight, costs
+            As in `fit`.
+
+        Returns
+        -------
+        float
+            The score, from 0 to 1.
+        """
+        predictions, spec = self.predict(X), own_costs(self)
+        assert spec is not None
+        return cost_score(spec, y, predictions, costs, sample_weight, X)
+
+    def predict(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def _read_X(self, X: Any, *, reset: bool) -> Any:
+        raise NotImplementedError
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        table: np.ndarray,
+        weights: np.ndarray,
+        hashes: Callable[[], np.ndarray],
+        progress: Progress,
+    ) -> None:
+        raise NotImplementedError
+
+    def _adopt(self, spec: CostSpec, table: np.ndarray, weights: np.ndarray) -> None:
+        if len(spec.actions) < 2:
+            raise ValueError(
+                f"There is only one class, {plain(spec.actions)[0]!r}, so nothing to decide. To fit "
+                "on data that lack some classes, name them all in a labelled cost_matrix."
+            )
+        self.classes_, self.outcomes_, self.cost_matrix_ = spec.actions, spec.outcomes, spec.matrix
+        self._zero_one = spec.zero_one
+        known = table if spec.matrix is None else spec.matrix
+        check_max_cost(known, self.max_cost)
+        self.cost_range_ = np.array([known.min(), known.max()])
+        used = np.ascontiguousarray((table if weights.all() else table[weights > 0]).T)
+        never_worse = (used == used.min(axis=0)).all(axis=1)
+        if never_worse.any():
+            warnings.warn(
+                f"The action {plain(spec.actions[never_worse])[0]!r} never costs more than any "
+                "other on the training rows, so the best rule always takes it. Check the costs.",
+                UserWarning,
+                stacklevel=4,
+            )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.two_d_labels = is_precomputed(self.cost_matrix)
+        return tags

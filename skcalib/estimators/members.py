@@ -1,0 +1,153 @@
+"""The members of the ensemble: what they are, and how each is fitted and scored out of fold."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from skcalib.estimators.boosting import SimplexBoostingClassifier
+from skcalib.estimators.llw import CostSensitiveLLWClassifier
+from skcalib.estimators.plug_in import PlugInCostClassifier
+from skcalib.estimators.progress import Progress
+from skcalib.extras import require
+from skcalib.features.hashing import row_hashes
+from skcalib.features.threads import n_threads, serial_blas
+from skcalib.theory.table1 import Exponential
+
+_WIDEST_METRIC = 500
+_MOST_CLASSES = 60
+_TREES_FOR_A_FOLD = 60
+#: Under a plug-in member's costs, as a share of the mean cost.
+_COST_FLOOR = 0.03
+
+
+@dataclass(frozen=True)
+class Task:
+    """The costs as every member sees them, free of the user's labels and units.
+
+    When the table has few distinct rows, those act as classes, however the costs were stated.
+    """
+
+    y: np.ndarray
+    cost_matrix: Any
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray, weights: np.ndarray, held_out: list[np.ndarray]) -> "Task":
+        _, first, labels = np.unique(row_hashes(table), return_index=True, return_inverse=True)
+        is_mixed = all(np.ptp(np.delete(labels, rows)) > 0 for rows in [np.arange(0), *held_out])
+        if len(first) > min(max(_MOST_CLASSES, table.shape[1]), len(table) / 3) or not is_mixed:
+            return cls(table, "precomputed", weights)
+        return cls(
+            labels, {label: dict(enumerate(row)) for label, row in enumerate(table[first])}, weights
+        )
+
+    @property
+    def has_classes(self) -> bool:
+        return self.y.ndim == 1
+
+
+def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int) -> dict[str, Any]:
+    """The unfitted members. Boosted ones read the raw table, and the others its scaled `view`."""
+    from sklearn.ensemble import ExtraTreesRegressor  # Slow to import, and needed only here.
+
+    (n_rows, width), is_sparse = view.shape, not isinstance(view, np.ndarray)
+    common = {"cost_matrix": task.cost_matrix, "random_state": seed}
+    trees = {
+        "categorical_features": categorical or None,
+        "n_estimators": 300,
+        "n_iter_no_change": 40,
+    }
+    kernel = {"tol": 1e-2, "max_iter": 100}
+    forest = ExtraTreesRegressor(
+        n_estimators=200 if n_rows < 10_000 else 100,
+        max_features="sqrt" if width > 200 else 0.5 if width >= 8 else 1.0,
+        # Whole trees on many rows would make the model hundreds of megabytes.
+        max_leaf_nodes=8_000 if n_rows > 8_000 else None,
+        n_jobs=n_threads(),
+        random_state=seed,
+    )
+    linear = Ridge(alpha=1.0 if is_sparse else width)
+    members = {
+        "boosting": SimplexBoostingClassifier(phi, **trees, **common),
+        "kernel": CostSensitiveLLWClassifier(**kernel, **common),
+        "forest": PlugInCostClassifier(forest, cost_matrix=task.cost_matrix),
+    }
+    if not is_sparse and 1 < width <= _WIDEST_METRIC:
+        members["metric_kernel"] = CostSensitiveLLWClassifier(learn_metric=True, **kernel, **common)
+    if task.has_classes:
+        linear = LogisticRegression(C=30.0 if is_sparse else 1.0, max_iter=200)
+        probabilities = require("lightgbm", "boosting").LGBMClassifier(
+            n_estimators=120,
+            min_child_samples=max(min(10, n_rows // 10), 1),
+            reg_lambda=0.1,
+            max_delta_step=4.0,
+            colsample_bytree=min(0.5, 7 / np.sqrt(width)) if width >= 8 else 1.0,
+            n_jobs=n_threads(),
+            random_state=seed,
+            deterministic=True,
+            verbosity=-1,
+            **{"force_row_wise" if is_sparse else "force_col_wise": True},
+        )
+        members["class_boosting"] = PlugInCostClassifier(
+            probabilities, cost_matrix=task.cost_matrix
+        )
+    if not is_sparse:
+        members["random_boosting"] = SimplexBoostingClassifier(
+            "exponential",
+            extra_trees=True,
+            min_samples_leaf=5,
+            l2_regularization=0.01,
+            **trees,
+            **common,
+        )
+    return members | {"linear": PlugInCostClassifier(linear, cost_matrix=task.cost_matrix)}
+
+
+def reads_raw_table(member: Any) -> bool:
+    """Whether a member takes the table itself, in place of its scaled view."""
+    return isinstance(member, SimplexBoostingClassifier)
+
+
+def fit_member(
+    member: Any, X: Any, task: Task, held_out: list[np.ndarray], progress: Progress
+) -> list[np.ndarray]:
+    """Fit on all rows, and return (n, K) scores for each fold from a fit that did not see it."""
+    if reads_raw_table(member):
+        member._folds = held_out
+        member.fit(X, task.y, task.weights)
+        del member._folds
+        return member._score_folds(X, held_out)
+    template = clone(member)
+    _fit(member, X, task, np.arange(len(task.y)))
+    if hasattr(member, "alpha_"):
+        template.set_params(alpha=member.alpha_)
+    elif "estimator__bootstrap" in member.get_params():
+        template.set_params(estimator__n_estimators=_TREES_FOR_A_FOLD)
+    scores = []
+    for number, rows in enumerate(held_out, 1):
+        progress(f"fold {number} of {len(held_out)}")
+        fitted = _fit(clone(template), X, task, np.delete(np.arange(len(task.y)), rows))
+        scores.append(member_scores(fitted, X[rows]))
+    return scores
+
+
+def _fit(member: Any, X: Any, task: Task, rows: np.ndarray) -> Any:
+    # LogisticRegression alternates between numpy's and scipy's BLAS, whose threads then collide.
+    with serial_blas() if isinstance(member, PlugInCostClassifier) else nullcontext():
+        member.fit(X[rows], task.y[rows], task.weights[rows])
+    if "estimator__bootstrap" in member.get_params():
+        # A forest's threads add up its predictions in no fixed order.
+        member.estimators_[0].n_jobs = None
+    return member
+
+
+def member_scores(member: Any, X: Any) -> np.ndarray:
+    """Sum-zero scores. Predicted costs become the scores that would be optimal for them."""
+    if isinstance(member, PlugInCostClassifier):
+        costs = np.maximum(member.predict_costs(X, shifted=True), 0.0)
+        return Exponential().optimal_scores(costs + _COST_FLOOR)
+    return member._all_scores(X)

@@ -1,0 +1,1 @@
+"""Linear, exact-kernel and Nyström features, as sums over blocks of rows."""

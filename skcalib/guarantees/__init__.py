@@ -1,0 +1,1 @@
+"""Certificates, confidence bounds, scorers, cross-validation and the decomposition of regret."""

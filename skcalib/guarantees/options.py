@@ -1,0 +1,74 @@
+"""The options of a certificate, checked before any model is fitted or scored."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from skcalib.guarantees.confidence import error_probability
+
+
+@dataclass(frozen=True)
+class Options:
+    """See `certify` for their meaning."""
+
+    confidence: float = 0.95
+    method: str = "betting"
+    n_candidates: int = 1
+    cost_matrix: Any = None
+    costs: Any = None
+    max_cost: float | None = None
+    min_cost: float | None = None
+    surrogate_regret: Any = None
+    conditional_costs: Any = None
+    reference: Any = None
+    reference_regret: Any = None
+    cells: Any = None
+    groups: Any = None
+    sample_weight: Any = None
+    max_weight: float | None = None
+
+    #: The options that may hold one entry for each row.
+    PER_ROW = ("costs", "conditional_costs", "cells", "groups", "sample_weight")
+
+    def __post_init__(self) -> None:
+        error_probability(self.confidence, self.n_candidates, self.method)
+        sources = ("surrogate_regret", "conditional_costs", "reference")
+        given = [name for name in sources if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise ValueError(f"Give one source of the regret, not both {given[0]} and {given[1]}.")
+        if self.reference_regret is not None and self.reference is None:
+            raise ValueError("reference_regret needs the reference that it speaks of.")
+        for name in ("max_cost", "min_cost", "max_weight"):
+            _check_number(name, getattr(self, name), -np.inf)
+        for name in ("surrogate_regret", "reference_regret"):
+            value = getattr(self, name)
+            for regret in value.values() if isinstance(value, Mapping) else [value]:
+                _check_number(name, regret, 0.0)
+
+    @property
+    def error(self) -> float:
+        """The chance that one bound of the certificate may fail."""
+        return error_probability(self.confidence, self.n_candidates, self.method)
+
+    def per_row(self) -> dict[str, Any]:
+        """The options that were given as arrays over rows."""
+        values = {name: getattr(self, name) for name in self.PER_ROW}
+        return {name: v for name, v in values.items() if v is not None and not callable(v)}
+
+    def regret_for(self, name: str, phi: Any) -> float | None:
+        """A stated regret, which may be a dict with one for each φ."""
+        value = getattr(self, name)
+        if not isinstance(value, Mapping):
+            return None if value is None else float(value)
+        if phi not in value:
+            raise ValueError(f"{name} has no entry for phi={phi!r}.")
+        return float(value[phi])
+
+
+def _check_number(name: str, value: Any, least: float) -> None:
+    if value is not None and not (isinstance(value, Real) and least <= float(value) < np.inf):
+        kind = "a finite number" if least < 0 else "a finite number, at least 0"
+        raise ValueError(f"{name} must be {kind}; got {value!r}.")

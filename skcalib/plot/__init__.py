@@ -1,0 +1,7 @@
+"""Displays in scikit-learn's style. Drawing needs matplotlib: the `plot` extra."""
+
+from skcalib.plot.bounds import BoundsDisplay
+from skcalib.plot.breakdown import CostBreakdownDisplay
+from skcalib.plot.calibration import CalibrationFunctionDisplay
+
+__all__ = ["BoundsDisplay", "CalibrationFunctionDisplay", "CostBreakdownDisplay"]

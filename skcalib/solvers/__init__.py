@@ -1,0 +1,1 @@
+"""One algorithm a file. Each takes a `Problem` and returns a `Solution`."""

@@ -1,0 +1,1 @@
+"""The losses φ, the simplex code, the calibration function and the calibration bound."""

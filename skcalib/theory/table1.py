@@ -1,0 +1,179 @@
+"""The six losses of Table 1 in Ávila Pires, Ghavamzadeh and Szepesvári (2013).
+
+cvxpy is imported where it is used, to keep `import skcalib` light.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logit, xlog1py, xlogy
+
+from skcalib.theory.loss import Loss
+
+
+def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
+    return numerator / np.where(denominator > 0, denominator, 1.0)
+
+
+class Hinge(Loss):
+    """max(0, 1 + s)."""
+
+    name = "hinge"
+    smooth = False
+    slopes: tuple[float, float] = (0.0, 1.0)
+    minimiser = -1.0
+
+    def value(self, s: np.ndarray) -> np.ndarray:
+        return (1.0 + s) * self.derivative(s)
+
+    def derivative(self, s: np.ndarray) -> np.ndarray:
+        return np.where(s > -1.0, self.slopes[1], self.slopes[0])
+
+    def curvature(self, s: np.ndarray) -> np.ndarray:
+        return np.zeros_like(s)
+
+    def expression(self, s: Any) -> Any:
+        import cvxpy
+
+        return cvxpy.pos(1 + s)
+
+    def delta(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return b - a
+
+    def optimal_scores(self, rho: np.ndarray) -> np.ndarray:
+        n_actions = rho.shape[1]
+        return n_actions * (np.arange(n_actions) == rho.argmin(axis=1)[:, None]) - 1.0
+
+    def least_risk(self, rho: np.ndarray) -> np.ndarray:
+        return rho.shape[1] * rho.min(axis=1)
+
+
+class Absolute(Hinge):
+    """|1 + s|."""
+
+    name = "absolute"
+    slopes = (-1.0, 1.0)
+
+    def expression(self, s: Any) -> Any:
+        import cvxpy
+
+        return cvxpy.abs(1 + s)
+
+
+class Squared(Loss):
+    """(1 + s)²."""
+
+    name = "squared"
+    minimiser = -1.0
+
+    def value(self, s: np.ndarray) -> np.ndarray:
+        return np.square(1.0 + s)
+
+    def derivative(self, s: np.ndarray) -> np.ndarray:
+        return 2.0 * (1.0 + s)
+
+    def curvature(self, s: np.ndarray) -> np.ndarray:
+        return np.full_like(s, 2.0)
+
+    def expression(self, s: Any) -> Any:
+        import cvxpy
+
+        return cvxpy.square(1 + s)
+
+    def delta(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return (b - a) * _ratio(b - a, a + b)
+
+    def optimal_scores(self, rho: np.ndarray) -> np.ndarray:
+        ratio = rho.min(axis=1, keepdims=True) / rho
+        return rho.shape[1] * ratio / ratio.sum(axis=1, keepdims=True) - 1.0
+
+    def least_risk(self, rho: np.ndarray) -> np.ndarray:
+        least = rho.min(axis=1)
+        return _ratio(rho.shape[1] ** 2 * least, _ratio(least[:, None], rho).sum(axis=1))
+
+
+class SquaredHinge(Squared):
+    """max(0, 1 + s)²."""
+
+    name = "squared_hinge"
+
+    def value(self, s: np.ndarray) -> np.ndarray:
+        return np.square(np.maximum(1.0 + s, 0.0))
+
+    def derivative(self, s: np.ndarray) -> np.ndarray:
+        return 2.0 * np.maximum(1.0 + s, 0.0)
+
+    def curvature(self, s: np.ndarray) -> np.ndarray:
+        return 2.0 * (s > -1.0)
+
+    def expression(self, s: Any) -> Any:
+        import cvxpy
+
+        return cvxpy.square(cvxpy.pos(1 + s))
+
+
+class Exponential(Loss):
+    """exp(s)."""
+
+    name = "exponential"
+
+    def value(self, s: np.ndarray) -> np.ndarray:
+        # A free action can score very high, and its 0 · exp(s) must stay 0.
+        return np.exp(np.minimum(s, 300.0))
+
+    derivative = curvature = value
+
+    def expression(self, s: Any) -> Any:
+        import cvxpy
+
+        return cvxpy.exp(s)
+
+    def delta(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.square(_ratio(b - a, np.sqrt(b) + np.sqrt(a)))
+
+    def optimal_scores(self, rho: np.ndarray) -> np.ndarray:
+        logs = np.log(rho)
+        return logs.mean(axis=1, keepdims=True) - logs
+
+    def least_risk(self, rho: np.ndarray) -> np.ndarray:
+        return rho.shape[1] * np.exp(xlogy(1.0, rho).mean(axis=1))
+
+
+class Logistic(Loss):
+    """ln(1 + exp(s))."""
+
+    name = "logistic"
+
+    # np.logaddexp and scipy's expit are not vectorised, and take several times as long.
+    def value(self, s: np.ndarray) -> np.ndarray:
+        return np.maximum(s, 0.0) + np.log1p(np.exp(-np.abs(s)))
+
+    def derivative(self, s: np.ndarray) -> np.ndarray:
+        return 1.0 / (1.0 + np.exp(np.minimum(-s, 700.0)))
+
+    def curvature(self, s: np.ndarray) -> np.ndarray:
+        tail = np.exp(-np.abs(s))
+        return tail / np.square(1.0 + tail)
+
+    def expression(self, s: Any) -> Any:
+        import cvxpy
+
+        return cvxpy.logistic(s)
+
+    def delta(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        lead = _ratio(b - a, a + b)
+        # The closed form cancels for close costs; the first term of its series is a lower bound.
+        series = (b - a) * lead / 2
+        return np.where(lead < 1e-5, series, xlog1py(b, lead) + xlogy(a, _ratio(2 * a, a + b)))
+
+    def inverse_derivative(self, slope: np.ndarray) -> np.ndarray:
+        return logit(np.maximum(slope, 1e-300))
+
+    def conjugate(self, slope: np.ndarray) -> np.ndarray:
+        return xlogy(slope, slope) + xlog1py(1.0 - slope, -slope)
+
+
+TABLE_1: dict[str, Loss] = {
+    loss.name: loss
+    for loss in (Hinge(), Absolute(), Squared(), SquaredHinge(), Exponential(), Logistic())
+}

@@ -1,0 +1,1 @@
+"""Choosing alpha, landmarks, the metric and blend weights."""

@@ -1,0 +1,164 @@
+"""From rows and a cost table to a fitted linear or kernel model."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from skcalib.features.base import Features
+from skcalib.features.expansions import Basis, ExactKernelFeatures, WhitenedFeatures
+from skcalib.features.kernels import Kernel, scaled_gamma
+from skcalib.features.linear import LinearFeatures
+from skcalib.features.rows import Rows, dense
+from skcalib.solvers import native
+from skcalib.solvers.convex_program import ConvexProgram
+from skcalib.solvers.problem import Problem, Solution, Solver, Start, Stopping
+from skcalib.theory.code import sum_zero_basis
+from skcalib.theory.loss import Loss
+from skcalib.theory.table1 import SquaredHinge
+from skcalib.tuning.alpha import N_FOLDS, choose_alpha
+from skcalib.tuning.landmarks import choose_landmarks, nystroem
+from skcalib.tuning.metric import gradient_outer_product, metric_from, relevances_from
+from skcalib.tuning.training_set import TrainingSet
+
+EXACT_ROWS = 3_000
+_USUAL_ALPHA = 0.125
+_SPECTRAL_ROWS = 200
+_FLOAT32_FROM = 500
+_METRIC_ROUNDS = 2
+_METRIC_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What to fit. None stands for "choose it"; a `kernel` of None is the linear model."""
+
+    loss: Loss
+    stopping: Stopping
+    kernel: Kernel | None
+    scale_gamma: bool = True
+    alpha: float | None = None
+    n_components: int | None = None
+    fit_intercept: bool = True
+    learn_metric: bool | str = False
+    program: ConvexProgram | None = None
+    code: np.ndarray | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class ConvexFit:
+    """Scores weights·z(x) + intercept, where z(x) is x or its kernel with the landmarks."""
+
+    weights: np.ndarray
+    intercept: np.ndarray
+    kernel: Kernel | None
+    landmarks: Any
+    alpha: float
+    solution: Solution
+    #: With a learnt metric, each column's share of the scores' variation.
+    relevances: np.ndarray | None = None
+
+
+def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None) -> ConvexFit:
+    """Choose what the settings leave open, then solve the problem."""
+    kernel, relevances = settings.kernel, None
+    if kernel is not None and settings.scale_gamma:
+        kernel = replace(kernel, gamma=scaled_gamma(kernel.name, *data.rows.moments(data.weights)))
+    if kernel is not None and settings.learn_metric:
+        kernel, relevances = _learn_metric(data, replace(settings, kernel=kernel))
+    features, costs = _features(data, settings, kernel)
+    basis = sum_zero_basis(len(costs)) if settings.code is None else np.linalg.qr(settings.code)[0]
+    problem = Problem(features, costs, settings.loss, settings.alpha or 0.0, basis)
+    program = settings.program and replace(settings.program, code=settings.code)
+    if settings.alpha is None:
+        alpha, found = _tune(data, settings, problem)
+        problem, start = replace(problem, alpha=alpha), start or found
+    solution = (program or native.solve)(problem, settings.stopping, start)
+    coef = basis @ solution.coef
+    if isinstance(features, LinearFeatures) and program and program.penalty != "l2":
+        coef = features.without_traces(coef)
+    weights, intercept = features.weights_and_intercept(coef)
+    return ConvexFit(
+        weights, intercept, kernel, features.landmarks, problem.alpha, solution, relevances
+    )
+
+
+def _is_exact(data: TrainingSet, settings: Settings) -> bool:
+    return settings.kernel is not None and len(data.distinct) <= (
+        settings.n_components or EXACT_ROWS
+    )
+
+
+def _features(
+    data: TrainingSet, settings: Settings, kernel: Kernel | None
+) -> tuple[Features, np.ndarray]:
+    """The features, and the costs of their rows: an exact kernel merges duplicates."""
+    if kernel is None:
+        return LinearFeatures(data.rows, data.weights, settings.fit_intercept), data.costs
+    distinct, wanted = data.distinct, settings.n_components
+    precise = settings.stopping.tol < native.PRECISE or settings.program is not None
+
+    def basis(chosen: np.ndarray) -> Basis:
+        # Smoother kernels have eigenvalues that float32 cannot resolve.
+        single = kernel.name == "exponential" and len(chosen) >= _FLOAT32_FROM and not precise
+        dtype = np.float32 if single else np.float64
+        return Basis(data.rows, chosen, kernel, settings.fit_intercept, dtype)
+
+    if not _is_exact(data, settings):
+        chosen = choose_landmarks(data.rows, distinct, data.costs, kernel, wanted, settings.seed)
+        return nystroem(basis(chosen), data.rows, distinct, settings.seed), data.costs
+    exact, costs = basis(distinct.first), distinct.merge(data.costs)
+    factorised = not settings.loss.smooth and (precise or len(distinct) <= _SPECTRAL_ROWS)
+    indefinite = not kernel.surely_positive_definite and exact.root() is None
+    if settings.program is None and not factorised and not indefinite:
+        return ExactKernelFeatures(exact), costs
+    everyone = np.arange(len(distinct))
+    return WhitenedFeatures(exact, Rows(exact.points), None, everyone, everyone), costs
+
+
+def _tune(data: TrainingSet, settings: Settings, problem: Problem) -> tuple[float, Start | None]:
+    folds = data.distinct.folds(N_FOLDS, settings.seed)
+    if not _is_exact(data, settings):
+        folds = folds[data.distinct.group]
+    usual = _USUAL_ALPHA * problem.features.scale / data.sample_size
+    solver: Solver = native.solve
+    program = settings.program
+    if program is not None and (program.penalty != "l2" or program.constraints is not None):
+        solver = program
+        if program.penalty != "l2":
+            # Noise in a gradient, which a sparse penalty must outweigh, falls as √n.
+            usual = np.sqrt(usual / problem.features.width) / 4
+    elif not problem.loss.smooth:
+        # The squared hinge has the same margins, and is several times faster to fit.
+        problem = replace(problem, loss=SquaredHinge())
+    else:
+        # A flatter φ pulls less, so the same shrinkage takes a smaller alpha.
+        usual *= float(problem.loss.curvature(np.array([-0.5]))[0] or 2.0) / 2
+    return choose_alpha(replace(problem, alpha=usual), folds, solver, settings.stopping.report)
+
+
+def _learn_metric(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.ndarray]:
+    """Alternate between a quick fit and the metric that its gradients suggest."""
+    assert settings.kernel is not None
+    kernel, distinct = settings.kernel, data.distinct
+    n_landmarks = _METRIC_ROWS if len(distinct) <= _METRIC_ROWS else _METRIC_ROWS // 2
+    sample = distinct.sample(_METRIC_ROWS, settings.seed + 3)
+    points = dense(data.rows.take(sample)).astype(np.float64)
+    shares = distinct.merge(data.weights)[distinct.group[sample]]
+    quick = replace(
+        settings,
+        loss=SquaredHinge(),
+        stopping=replace(settings.stopping, tol=1e-2, max_iter=30),
+        scale_gamma=False,
+        alpha=2 * _USUAL_ALPHA / data.sample_size,
+        n_components=min(settings.n_components or n_landmarks, n_landmarks),
+        learn_metric=False,
+        program=None,
+    )
+    for _ in range(_METRIC_ROUNDS):
+        fit = fit_convex(data, replace(quick, kernel=kernel))
+        product = gradient_outer_product(kernel, dense(fit.landmarks), fit.weights, points, shares)
+        metric = metric_from(product, points, shares, settings.learn_metric == "diagonal")
+        kernel = replace(kernel, metric=metric)
+    return kernel, relevances_from(product, points, shares)

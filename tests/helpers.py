@@ -1,0 +1,90 @@
+"""Data, estimators and losses that several test files share."""
+
+from functools import partial
+
+import cvxpy as cp
+import numpy as np
+
+from skcalib import (
+    CostSensitiveLLWClassifier,
+    Phi,
+    PlugInCostClassifier,
+    SimplexBoostingClassifier,
+    SimplexCodingClassifier,
+    SimplexEnsembleClassifier,
+)
+from skcalib.datasets import make_gaussian_mixture
+
+SMOOTH = ["squared", "squared_hinge", "exponential", "logistic"]
+PHIS = ["hinge", "absolute", *SMOOTH]
+C = np.array([[0.0, 1, 5], [4, 0, 1], [1, 8, 0]])
+
+CONVEX = {
+    "kernel": CostSensitiveLLWClassifier,
+    "linear": partial(CostSensitiveLLWClassifier, kernel="linear"),
+    "nystroem": partial(SimplexCodingClassifier, n_components=25),
+}
+SUM_ZERO = CONVEX | {
+    "boosting": partial(SimplexBoostingClassifier, n_estimators=30),
+    "ensemble": SimplexEnsembleClassifier,
+}
+ALL = SUM_ZERO | {"plug_in": PlugInCostClassifier}
+
+
+def blobs(n=90, seed=0, **options):
+    data = make_gaussian_mixture(n, random_state=seed, **{"cost_matrix": C} | options)
+    return data.X, data.y
+
+
+def constant_feature(*counts, labels=None):
+    y = np.repeat(range(len(counts)) if labels is None else labels, counts)
+    return np.ones((len(y), 1)), y
+
+
+class Formula(Phi):
+    """A φ from plain functions."""
+
+    def __init__(self, value, derivative):
+        self.functions = value, derivative
+
+    def value(self, s):
+        return self.functions[0](s)
+
+    def derivative(self, s):
+        return self.functions[1](s)
+
+
+class Cubic(Phi):
+    """Offset by 5, to show that the infimum does not matter."""
+
+    def value(self, s):
+        return np.maximum(1 + s, 0) ** 3 + 5
+
+    def derivative(self, s):
+        return 3 * np.maximum(1 + s, 0) ** 2
+
+    def expression(self, s):
+        return cp.power(cp.pos(1 + s), 3) + 5
+
+
+class Ramps(Phi):
+    """A sum of ramps slope·(s − start)₊."""
+
+    def __init__(self, *ramps):
+        self.ramps = ramps
+
+    def value(self, s):
+        return sum(slope * np.maximum(s - start, 0) for start, slope in self.ramps)
+
+    def derivative(self, s):
+        return sum(slope * (s > start) * 1.0 for start, slope in self.ramps)
+
+    def expression(self, s):
+        return sum(slope * cp.pos(s - start) for start, slope in self.ramps)
+
+
+def least_surrogate(phi, rho, on_top=None):
+    """By cvxpy, the least Σρφ(t) over sum-zero t, perhaps with one action forced to the top."""
+    t = cp.Variable(len(rho))
+    constraints = [cp.sum(t) == 0] + ([] if on_top is None else [t <= t[on_top]])
+    return cp.Problem(cp.Minimize(rho @ phi.expression(t)), constraints).solve(solver="CLARABEL")
