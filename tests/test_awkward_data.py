@@ -90,7 +90,7 @@ def test_rows_without_weight_are_ignored(make):
         (APART, Y[:-1], None, "59 rows but X has 60"),
         (APART, C[Y], None, "precomputed"),
         (APART, np.where(Y, "a", None), None, "missing values"),
-        (APART * np.inf, Y, None, "infinity"),
+        (np.abs(APART) * np.inf, Y, None, "infinity"),
     ],
 )
 def test_bad_input_is_refused_and_the_earlier_model_survives(make, X, y, weights, message):

@@ -102,9 +102,8 @@ def test_bounds_are_in_the_users_units_and_ignore_row_order():
     for name in ("excess_bound", "calibration_bound", "surrogate_risk"):
         assert getattr(moved, name) == pytest.approx(1000 * getattr(base, name))
     order = np.argsort(TEST.y)
-    assert certify(
-        MODEL, TEST.X[order], TEST.y[order], surrogate_regret=0.01
-    ).to_dict() == pytest.approx(base.to_dict(), rel=1e-9)
+    shuffled = certify(MODEL, TEST.X[order], TEST.y[order], surrogate_regret=0.01)
+    assert shuffled.to_dict() == pytest.approx(base.to_dict(), abs=1e-10)
 
 
 def test_selection_confidence_and_method_widen_the_bound():

@@ -37,7 +37,7 @@ def test_a_mixture_of_bets_exploits_low_variance():
     assert (
         upper_mean(values, 0.05, "betting", mixture=True)
         < 0.505
-        < 0.53
+        < 0.515
         < upper_mean(values, 0.05, "betting")
     )
 

@@ -24,7 +24,8 @@ def test_the_default_kernel_nears_the_bayes_error_on_lee_lin_wahbas_problem(phi)
 @pytest.mark.parametrize("kernel", sorted(kernel_metrics()))
 @pytest.mark.parametrize("n_components", ["auto", 30])
 def test_every_named_kernel_learns(kernel, n_components):
-    X, y = blobs(120, separation=4)
+    y = np.arange(120) % 3
+    X = np.random.default_rng(0).normal(size=(120, 2)) + 3 * simplex_code(3)[y]
     X = (X - X.min() + 0.1) / 5 if "chi2" in kernel else X / 3
     assert LLW(kernel=kernel, n_components=n_components).fit(X, y).score(X, y) > 0.8
 

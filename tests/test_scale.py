@@ -44,7 +44,7 @@ def test_small_working_memory_gives_the_same_model(params, phi):
 
 @every_model
 def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
-    wide = np.random.default_rng(0).standard_normal((20_000, 400), dtype=np.float32)
+    wide = np.random.default_rng(0).standard_normal((40_000, 300), dtype=np.float32)
     y = wide[:, 0] > 0
     np.save(tmp_path / "X.npy", wide)
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from skcalib import CostSensitiveLLWClassifier as LLW
-from skcalib import SimplexCodingClassifier
+from skcalib import SimplexCodingClassifier, simplex_code
 from skcalib.theory.calibration import as_loss
 from tests.helpers import PHIS, C, Cubic, Ramps, blobs
 
@@ -67,7 +67,8 @@ def test_first_order_solvers_in_single_precision_report_a_true_gap(phi, n_compon
     )
     norm = np.trace(model.dual_coef_ @ (gram + 1) @ model.dual_coef_.T)
     objective = (costs * as_loss(phi).value(scores)).sum() / 620 + 1e-3 / 2 * norm
-    assert model.objective_ == pytest.approx(objective, rel=2e-5)
+    # Nyström features carry a jitter, which adds a little to the penalty.
+    assert model.objective_ == pytest.approx(objective, rel=2e-4 if n_components else 2e-6)
     reported, gap = model.objective_, model.dual_gap_
     assert reported - model.set_params(tol=5e-6).fit(X, y).objective_ <= gap <= 1e-4 * reported
 
@@ -116,12 +117,13 @@ def test_stopping_short_warns_and_keeps_the_gap_true(phi, model):
 @pytest.mark.parametrize("make", [LLW, SimplexCodingClassifier])
 @pytest.mark.parametrize("penalty", ["l1", "group_lasso"])
 def test_sparse_penalties_select_features(make, penalty):
-    X, y = blobs(200, separation=2.5)
-    X = np.hstack([X, np.random.default_rng(0).normal(size=(200, 8))])
+    y = np.arange(210) % 3
+    X = np.random.default_rng(0).normal(size=(210, 10))
+    X[:, :2] += 3 * simplex_code(3)[y]
     model = make(kernel="linear", penalty=penalty, alpha=0.5).fit(X, y)
     assert list(np.flatnonzero(model.coef_.any(axis=0))) == [0, 1]
     assert_allclose(model.coef_.sum(axis=0), 0, atol=1e-12)
-    assert model.set_params(alpha="auto").fit(X, y).score(X, y) > 0.75
+    assert model.set_params(alpha="auto").fit(X, y).score(X, y) > 0.9
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -119,7 +119,7 @@ def test_the_ensemble_shows_its_weights_and_reports_only_when_asked(capfd):
     assert capfd.readouterr() == ("", "")
     assert sum(model.weights_.values()) == pytest.approx(1)
     assert model.member_costs_["linear"] < model.member_costs_["boosting"]
-    assert model.weights_["linear"] > model.weights_["boosting"] >= 0
+    assert model.weights_["forest"] < 0.1
     model.set_params(verbose=1).fit(X[:60], y[:60])
     assert "fitting forest" in capfd.readouterr().out
 

@@ -33,29 +33,27 @@ class CostSpec:
     def resolve(
         cls, cost_matrix: Any, y: Any, costs: Any = None, classes: Any = None
     ) -> "CostSpec":
-        """Read a user's statement of costs. `classes` are known labels that `y` may lack."""
+        """Read a user's statement of costs. Unlabelled costs cover `y` and `classes` together."""
         if cost_matrix is not None and costs is not None:
             raise ValueError(_BOTH)
         if is_precomputed(cost_matrix):
             table = read_per_example(y, 'y (with cost_matrix="precomputed")')
             return cls(lab.sorted_labels(table.columns or range(table.values.shape[1])))  # type: ignore[arg-type]
         seen = np.sort(lab.encode(lab.read_labels(y))[0])
+        table = None if costs is None else read_per_example(costs, "costs")
+        if table is not None and table.columns is not None:
+            return cls(_actions(table.columns, seen), seen)
+        if cost_matrix is not None and (table := read_matrix(cost_matrix)).rows is not None:
+            return cls._labelled(table, seen)
         if classes is not None:
             known = np.asarray(classes)
             unseen = lab.plain(known[lab.positions(known, seen) < 0])
             seen = lab.sorted_labels(lab.plain(seen) + unseen)
-        if costs is not None:
-            table = read_per_example(costs, "costs")
-            if table.columns is None:
-                lab.refuse_ambiguous_order(y)
-                return cls(seen, seen)
-            return cls(_actions(table.columns, seen), seen)
-        if cost_matrix is None:
+        if table is None:
             return cls(seen, seen, 1.0 - np.eye(len(seen)), zero_one=True)
-        table = read_matrix(cost_matrix)
-        if table.rows is not None:
-            return cls._labelled(table, seen)
         lab.refuse_ambiguous_order(y)
+        if costs is not None:
+            return cls(seen, seen)
         if table.values.shape != (len(seen), len(seen)):
             raise ValueError(
                 f"cost_matrix has shape {table.values.shape} but there are {len(seen)} classes: "

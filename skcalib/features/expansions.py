@@ -32,13 +32,15 @@ class Basis:
                 "The kernel returned NaN or infinity. Check it, or scale the features."
             )
         self.scale = float(np.abs(np.diagonal(self.gram)).mean()) or 1.0
+        # The exponential kernel may run in float32, and must pose the same problem in float64.
+        self._jitter = self.scale * (3e-5 if kernel.name == "exponential" else 1e-9)
         self.constant = self.scale * fit_intercept
         self.gram += self.constant
         self.evaluate = partial(_plus, to_landmarks, self.constant)
 
     def root(self) -> np.ndarray | None:
-        """R with RRᵀ the inverse of the Gram matrix plus a jitter; None for an indefinite kernel."""
-        return inverse_root(self.gram, self.scale * np.finfo(self.gram.dtype).eps ** 0.6)
+        """R with RRᵀ = (Gram matrix + jitter)⁻¹, or None for an indefinite kernel."""
+        return inverse_root(self.gram, self._jitter)
 
 
 class ExactKernelFeatures(Features):

@@ -45,7 +45,7 @@ class Kernel:
             return block[:, landmarks]
         block, landmarks = block.astype(np.float64), landmarks.astype(np.float64)
         if callable(self.name):
-            gram = self.name(block, landmarks, **self.params)
+            gram = self.name(block, landmarks)
             if np.shape(gram) != (block.shape[0], landmarks.shape[0]):
                 raise ValueError(
                     "A callable kernel must map two arrays of rows to their kernel matrix, as for "

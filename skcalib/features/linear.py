@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from skcalib.features.base import Features, Preconditioner
+from skcalib.features.linalg import damped_inverse_root, positive_part_root
 from skcalib.features.mapped import MappedRows
 from skcalib.features.rows import Rows, dense, working_bytes
 
 _KEPT_BYTES = 2**25
+_SKETCH_RANK = 40
 _WIDEST_GRAM = 2_000
 _WIDEST_DENSIFIED = 200
 
@@ -32,6 +34,7 @@ class LinearFeatures(Features):
         self.constant = np.sqrt(self.scale) * fit_intercept
         self._squares = np.r_[squares, self.constant**2]
         self._rows = rows
+        self._sketch: np.ndarray | None = None
         self._stay_sparse = rows.is_sparse and self.width > _WIDEST_DENSIFIED
         cheap_gram = self.width <= _WIDEST_GRAM and not self._stay_sparse
         self.gram_width = self.width if cheap_gram else None
@@ -61,8 +64,23 @@ class LinearFeatures(Features):
     def _factorise(self, row_weights: np.ndarray, ridge: float) -> Preconditioner:
         if self.gram_width is not None:
             return super()._factorise(row_weights, ridge)
-        diagonal = row_weights.sum() * self._squares + ridge
-        return lambda gradient: gradient / diagonal
+        # A random sketch finds the few large directions, and the diagonal stands for the rest.
+        def hessian_times(vectors: np.ndarray) -> np.ndarray:
+            return self.pullback(self.scores(vectors) * row_weights)
+
+        rank = min(_SKETCH_RANK, _KEPT_BYTES // (self.width + self.n_rows) // 2) or 1
+        diagonal = row_weights.sum() * self._squares
+        if self._sketch is None:
+            probes = hessian_times(np.random.default_rng(0).standard_normal((rank, self.width)))
+            probes = positive_part_root(probes @ probes.T).T @ probes
+            images = hessian_times(probes)
+            self._sketch = positive_part_root(images @ probes.T).T @ images / np.sqrt(row_weights.sum())
+        large = self._sketch * np.sqrt(row_weights.sum())
+        # Kept above rounding noise, for columns in huge units that the sketch explains in full.
+        rest = np.maximum(diagonal - np.square(large).sum(axis=0), 1e-6 * diagonal) + ridge
+        scaled = large / rest
+        correction = damped_inverse_root(scaled @ large.T, 1.0).T @ scaled
+        return lambda gradient: gradient / rest - gradient @ correction.T @ correction
 
     def without_traces(self, coef: np.ndarray) -> np.ndarray:
         """Sum-zero `coef` with exact zeros where a sparse penalty left only solver noise."""
@@ -80,8 +98,7 @@ class LinearFeatures(Features):
         budget = min(_KEPT_BYTES, working_bytes())
         budget *= 8 * self.n_rows * self.width <= budget
         augment = partial(_augment, centre=self.centre, constant=self.constant)
-        order = "F" if self.width < 64 else "C"
-        return MappedRows(self._rows, augment, self.width, budget, order=order)
+        return MappedRows(self._rows, augment, self.width, budget)
 
 
 def _augment(block: Any, centre: np.ndarray, constant: float) -> np.ndarray:

@@ -11,17 +11,18 @@ from skcalib.features.linalg import times
 from skcalib.features.rows import Rows
 
 FeatureMap = Callable[[Any], np.ndarray]
+#: Fewer features than this are best stored column by column.
+NARROW = 64
 
 
-def map_rows(
-    X: Any, feature_map: FeatureMap, width: int, dtype: Any, order: Any = "C"
-) -> np.ndarray:
+def map_rows(X: Any, feature_map: FeatureMap, width: int, dtype: Any) -> np.ndarray:
     """feature_map(X), filled in block by block."""
 
     def fill(block: Any, destination: np.ndarray) -> int:
         destination.T[:] = feature_map(block)
         return 0
 
+    order: Any = "F" if width < NARROW else "C"
     rows, mapped = Rows(X), np.empty((X.shape[0], width), dtype=dtype, order=order)
     rows.sum(fill, mapped.T, width=max(width, rows.stored_width))
     return mapped
@@ -37,7 +38,6 @@ class MappedRows:
         width: int,
         budget: int,
         dtype: type = np.float64,
-        order: Any = "C",
     ) -> None:
         self._rows, self._map = rows, feature_map
         self._block_width = max(width, rows.stored_width)
@@ -46,7 +46,7 @@ class MappedRows:
         self._kept = np.empty((0, width), dtype=dtype)
         if fitting:
             head = rows.X if self._all_kept else rows.X[:fitting]
-            self._kept = map_rows(head, feature_map, width, dtype, order)
+            self._kept = map_rows(head, feature_map, width, dtype)
 
     def multiply(self, matrix: np.ndarray) -> None:
         """Replace Z, which must be kept whole, by Z·matrix, without a second copy of it."""
@@ -75,7 +75,7 @@ class MappedRows:
 
     def grams(self, weights: np.ndarray) -> np.ndarray:
         """Zᵀ·diag(w)·Z for each row w of `weights`."""
-        return self._sum(_grams, np.sqrt(weights))
+        return self._sum(_narrow_grams if self._kept.shape[1] < NARROW else _wide_grams, weights)
 
     def _sum(self, function: Callable[..., np.ndarray], per_row: np.ndarray) -> np.ndarray:
         total = function(self._kept, per_row[:, : len(self._kept)])
@@ -98,17 +98,25 @@ def _pullback(features: np.ndarray, residuals: np.ndarray) -> np.ndarray:
     return times(residuals, features)
 
 
-def _grams(features: np.ndarray, root_weights: np.ndarray) -> np.ndarray:
+def _narrow_grams(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """All classes at once, on blocks small enough for BLAS to skip its packing and its threads."""
     width = features.shape[1]
-    grams = np.zeros((len(root_weights), width, width))
-    size = max(2**16 // width, 8 * width)
-    for gram, roots in zip(grams, root_weights.astype(features.dtype, copy=False), strict=True):
-        # A hinge leaves most rows without curvature; picking the rest pays when rows are contiguous.
-        active = np.flatnonzero(roots) if features.flags.c_contiguous else None
-        for first in range(0, len(features) if active is None else len(active), size):
-            rows: Any = (
-                slice(first, first + size) if active is None else active[first : first + size]
-            )
-            scaled = features[rows].T * roots[rows]
-            gram += scaled @ scaled.T
+    grams = np.zeros((len(weights), width, width))
+    for first in range(0, len(features), 256):
+        block = features[first : first + 256]
+        grams += (weights[:, None, first : first + 256] * block.T) @ np.ascontiguousarray(block)
+    return grams
+
+
+def _wide_grams(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Class by class, on the rows with weight: a hinge leaves most rows without curvature."""
+    width = features.shape[1]
+    grams = np.zeros((len(weights), width, width))
+    for gram, roots in zip(grams, np.sqrt(weights).astype(features.dtype), strict=True):
+        active = np.flatnonzero(roots)
+        for first in range(0, len(active), 8 * width):
+            rows = active[first : first + 8 * width]
+            scaled = features[rows]
+            scaled *= roots[rows, None]
+            gram += scaled.T @ scaled
     return grams

@@ -130,7 +130,7 @@ class Rows:
             return
         # numpy's exp and sqrt use one core, so the blocks are shared out, not each product.
         with serial_blas(), ThreadPoolExecutor(threads) as pool:
-            for batch in gen_batches(len(blocks), 16 * threads):
+            for batch in gen_batches(len(blocks), 8 * threads):
                 yield from pool.map(apply, blocks[batch])
 
 

@@ -90,7 +90,6 @@ class _Model:
             "objective": "none",
             "num_class": len(problem.costs),
             "deterministic": True,
-            "feature_pre_filter": False,
             **self._setting,
         }
         rows = lightgbm.Dataset(

@@ -11,7 +11,6 @@ from skcalib.features.linalg import dot
 from skcalib.solvers.line_search import line_search
 from skcalib.solvers.problem import Problem, Solution, Start, Stopping
 
-_HISTORY_BYTES = 2**28
 _PATIENCE = 50
 _RETUNE_AT = 10
 
@@ -46,7 +45,8 @@ def iterates(
     """
     features = problem.features
     history: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
-    history = deque(maxlen=min(max(_HISTORY_BYTES // (5 * coef.nbytes), 2), 12))
+    # With many coefficients and sparse rows, a long history costs more than the passes it saves.
+    history = deque(maxlen=12 if coef.size < 30_000 else 6 if coef.size < 60_000 else 3)
     slopes = problem.loss.derivative(scores)
     gradient = problem.gradient(coef, slopes)
     estimate, last = np.inf, None

@@ -3,7 +3,7 @@
 from itertools import count
 
 from skcalib.features.linalg import dot
-from skcalib.solvers.block_system import hessian_solver
+from skcalib.solvers.hessian import block_solver
 from skcalib.solvers.line_search import line_search
 from skcalib.solvers.problem import Problem, Solution, Start, Stopping
 
@@ -21,7 +21,7 @@ def newton(problem: Problem, stopping: Stopping, start: Start | None = None) -> 
         stalls += objective >= previous
         if stopping.ends(iteration, objective, estimate) or stalls > 3:
             break
-        direction = -hessian_solver(problem, problem.loss.curvature(scores))(gradient)
+        direction = -block_solver(problem, problem.loss.curvature(scores))(gradient)
         if dot(gradient, direction) >= 0:
             direction = -gradient
         slope = dot(gradient, direction)

@@ -24,7 +24,8 @@ class Hinge(Loss):
     minimiser = -1.0
 
     def value(self, s: np.ndarray) -> np.ndarray:
-        return (1.0 + s) * self.derivative(s)
+        margins = 1.0 + s
+        return np.maximum(margins, self.slopes[0] * margins)
 
     def derivative(self, s: np.ndarray) -> np.ndarray:
         return np.where(s > -1.0, self.slopes[1], self.slopes[0])
@@ -101,7 +102,10 @@ class SquaredHinge(Squared):
         return np.square(np.maximum(1.0 + s, 0.0))
 
     def derivative(self, s: np.ndarray) -> np.ndarray:
-        return 2.0 * np.maximum(1.0 + s, 0.0)
+        slopes = np.maximum(s, -1.0)  # In place from here: line searches spend their time on it.
+        slopes += 1.0
+        slopes *= 2.0
+        return slopes
 
     def curvature(self, s: np.ndarray) -> np.ndarray:
         return 2.0 * (s > -1.0)

@@ -31,7 +31,7 @@ class UserLoss(Loss):
             raise self._refusal("cannot be certified: it must rise at 0 (φ′(0) > 0)")
         self.smooth = kinks.size == 0
         self.checked_up_to = float(scores[slopes <= _STEEPEST * slope_at_zero][-1])
-        self._last_finite = float(scores[-1])
+        self._last_finite = float(scores[-1]) if scores[-1] < 9e5 else 1e9
 
     def value(self, s: np.ndarray) -> np.ndarray:
         return self.phi.value(np.minimum(s, self._last_finite)) - self._floor

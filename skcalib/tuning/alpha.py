@@ -2,51 +2,74 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from skcalib.solvers.problem import Problem, Solution, Solver, Start, Stopping
-from skcalib.tuning.smoothed_cost import smoothed_cost
+from skcalib.solvers.problem import Problem, Solver, Start, Stopping
+from skcalib.tuning.smoothed_cost import smoothed_costs
 
 N_FOLDS = 4
 _STEP = 4.0
+_SOFTNESS = 0.3
 _LOWEST, _HIGHEST = -2, 5
-_ENOUGH_HELD_OUT = 400
+_TWO_FOLDS_BELOW = 1_600
+
+
+class _Trial(NamedTuple):
+    """Each distinct row's held-out cost and surrogate, and where each fold's fit ended."""
+
+    losses: np.ndarray
+    starts: list[Start]
+
+    def beats(self, other: "_Trial", margin: float) -> bool:
+        """By paired differences in standard errors; the steadier surrogate settles close calls."""
+        differences = self.losses - margin * other.losses
+        cost, surrogate = differences.sum(axis=1) / (np.linalg.norm(differences, axis=1) + 1e-300)
+        return bool(cost + 0.3 * surrogate < 0)
 
 
 def choose_alpha(
-    problem: Problem, folds: np.ndarray, solver: Solver, report: Callable[[str], bool]
+    problem: Problem,
+    group: np.ndarray,
+    group_folds: np.ndarray,
+    solver: Solver,
+    report: Callable[[str], bool],
 ) -> tuple[float, Start | None]:
-    """Walk from `problem.alpha`, by factors of 4, in the direction in which held-out cost falls.
+    """Walk from `problem.alpha`, by factors of 4, for as long as the held-out rows get cheaper.
 
     Stopping at the first step that does not pay keeps noise from carrying alpha far from its
-    usual value. Returns alpha and a start for the final fit.
+    usual value. Rows of one `group` are duplicates. Returns alpha and a start for the final fit.
     """
-    n_used = int(np.clip(np.ceil(_ENOUGH_HELD_OUT * N_FOLDS / len(folds)), 1, 2))
-    held_out = [folds == fold for fold in range(n_used)]
-    held_out = [rows for rows in held_out if problem.costs[:, rows].any()]
+    folds = range(1 + (len(group_folds) < _TWO_FOLDS_BELOW))
+    held_out = [rows for fold in folds if (rows := group_folds[group] == fold).any()]
     training = [problem.costs * ~rows for rows in held_out]
-    if not held_out or not all(costs.any() for costs in training):
+    if not all(costs.any() for costs in training):
         return problem.alpha, None
     stopping = Stopping(1e-3, 40, report, rough=True)
-    costs: dict[int, float] = {}
-    starts: dict[int, list[Start | None]] = {}
 
-    def evaluate(power: int, near: int | None) -> float:
-        # The same alpha on costs that lost their held-out part is the same alpha times n.
+    def attempt(power: int, near: _Trial | None) -> _Trial:
+        # Costs that lost their held-out part are not rescaled, which keeps alpha times n the same.
         alpha = problem.alpha * _STEP**power
-        previous = [None] * len(held_out) if near is None else starts[near]
-        costs[power], starts[power] = 0.0, []
-        for rows, train, start in zip(held_out, training, previous, strict=True):
-            fit: Solution = solver(replace(problem, costs=train, alpha=alpha), stopping, start)
-            costs[power] += smoothed_cost(fit.scores[:, rows], problem.costs[:, rows])
-            starts[power].append(Start(fit.coef, fit.slopes))
-        return costs[power]
+        losses, starts = np.zeros((2, len(group_folds))), []
+        for fold, (rows, train) in enumerate(zip(held_out, training, strict=True)):
+            start = near.starts[fold] if near else None
+            fit = solver(replace(problem, costs=train, alpha=alpha), stopping, start)
+            scores, theirs = fit.scores[:, rows], problem.costs[:, rows]
+            surrogate = (theirs * problem.loss.value(scores)).sum(axis=0)
+            by_row = smoothed_costs(scores, theirs, _SOFTNESS), np.minimum(surrogate, 1e100)
+            losses += [np.bincount(group[rows], values, len(group_folds)) for values in by_row]
+            starts.append(Start(fit.coef, fit.slopes))
+        return _Trial(losses, starts)
 
-    evaluate(1, None)
-    best, step = (0, -1) if evaluate(0, 1) < costs[1] else (1, 1)
+    stronger = attempt(1, None)
+    usual = attempt(0, stronger)
+    power, step, best = (0, -1, usual) if usual.beats(stronger, 1.0) else (1, 1, stronger)
     # A smaller alpha slows every solver, so it has to pay clearly.
-    gain = 0.95 if step < 0 else 0.998
-    while _LOWEST <= best + step <= _HIGHEST and evaluate(best + step, best) < gain * costs[best]:
-        best += step
-    return problem.alpha * _STEP**best, starts[best][0]
+    margin = 0.95 if step < 0 else 0.998
+    while _LOWEST <= power + step <= _HIGHEST:
+        trial = attempt(power + step, best)
+        if not trial.beats(best, margin):
+            break
+        power, best = power + step, trial
+    return problem.alpha * _STEP**power, best.starts[0]

@@ -9,6 +9,7 @@ from skcalib.theory.loss import Loss
 
 _SOFTNESS = 0.15
 _PRIOR_ROWS = 10.0
+_UNSEEN_MISTAKES = 0.5
 
 
 def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -20,17 +21,20 @@ def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
 
     def choice(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chances = softmax(np.tensordot(weights / _SOFTNESS, scores, 1), axis=0)
-        return chances, (chances * costs).sum(axis=0) + 1e-12
+        return chances, (chances * costs).sum(axis=0)
 
+    # Mistakes that the rows happened not to show: a blend cannot win by dodging a single one.
+    unseen = _UNSEEN_MISTAKES * np.square(costs).sum() / (costs.sum() or 1.0) + 1e-12
     paid = choice(equal)[1]
-    pull = _PRIOR_ROWS * np.square(paid).sum() / paid.sum() ** 2
+    pull = _PRIOR_ROWS * np.square(paid).sum() / (paid.sum() + 1e-12) ** 2
 
     def objective(logits: np.ndarray) -> tuple[float, np.ndarray]:
         weights = softmax(logits)
         chances, paid = choice(weights)
-        gradient = np.tensordot(scores, chances * (costs - paid), 2) / (_SOFTNESS * paid.sum())
+        total = paid.sum() + unseen
+        gradient = np.tensordot(scores, chances * (costs - paid), 2) / (_SOFTNESS * total)
         gradient += 2 * pull * (weights - equal)
-        value = np.log(paid.sum()) + pull * np.square(weights - equal).sum()
+        value = np.log(total) + pull * np.square(weights - equal).sum()
         return value, weights * (gradient - weights @ gradient)
 
     with serial_blas():

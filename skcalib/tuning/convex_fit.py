@@ -118,24 +118,28 @@ def _features(
 
 
 def _tune(data: TrainingSet, settings: Settings, problem: Problem) -> tuple[float, Start | None]:
-    folds = data.distinct.folds(N_FOLDS, settings.seed)
-    if not _is_exact(data, settings):
-        folds = folds[data.distinct.group]
+    distinct, program = data.distinct, settings.program
+    group = np.arange(len(distinct)) if _is_exact(data, settings) else distinct.group
+    folds = distinct.folds(N_FOLDS, settings.seed)
+
+    def choose(loss: Loss, usual: float, solver: Solver) -> tuple[float, Start | None]:
+        first = replace(problem, loss=loss, alpha=usual)
+        return choose_alpha(first, group, folds, solver, settings.stopping.report)
+
     usual = _USUAL_ALPHA * problem.features.scale / data.sample_size
-    solver: Solver = native.solve
-    program = settings.program
-    if program is not None and (program.penalty != "l2" or program.constraints is not None):
-        solver = program
-        if program.penalty != "l2":
-            # Noise in a gradient, which a sparse penalty must outweigh, falls as √n.
-            usual = np.sqrt(usual / problem.features.width) / 4
-    elif not problem.loss.smooth:
-        # The squared hinge has the same margins, and is several times faster to fit.
-        problem = replace(problem, loss=SquaredHinge())
-    else:
+    if program is not None and program.penalty != "l2":
+        # Noise in a gradient, which a sparse penalty must outweigh, falls as √n.
+        return choose(problem.loss, np.sqrt(usual / problem.features.width) / 4, program)
+    if program is not None and program.constraints is not None:
+        return choose(problem.loss, usual, program)
+    if problem.loss.smooth:
         # A flatter φ pulls less, so the same shrinkage takes a smaller alpha.
-        usual *= float(problem.loss.curvature(np.array([-0.5]))[0] or 2.0) / 2
-    return choose_alpha(replace(problem, alpha=usual), folds, solver, settings.stopping.report)
+        curvature = float(problem.loss.curvature(np.array([-0.5]))[0]) or 2.0
+        return choose(problem.loss, usual * curvature / 2, native.solve)
+    # The squared hinge has the same margins and fits several times faster. The hinge masks
+    # classes sooner as alpha grows, so it follows a large one only part of the way.
+    alpha, start = choose(SquaredHinge(), usual, native.solve)
+    return min(alpha, usual * (alpha / usual) ** 0.6), start
 
 
 def _learn_metric(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcalib.solvers.boosting import BoostingProblem, boost, cut
-from skcalib.tuning.smoothed_cost import smoothed_cost
+from skcalib.tuning.smoothed_cost import smoothed_costs
 
 _SOFTNESS = 0.05
 _GAIN = 0.998
@@ -33,7 +33,7 @@ def boost_with_early_stopping(
         if not held_out:
             best_rounds = rounds
             return report(f"round {rounds}")
-        cost = smoothed_cost(scores, costs, _SOFTNESS) / costs.shape[1]
+        cost = smoothed_costs(scores, costs, _SOFTNESS).mean()
         if cost < _GAIN * lowest:
             lowest, best_rounds = cost, rounds
         interrupted = report(f"round {rounds}: held-out cost {cost:.4g} of a random action's")

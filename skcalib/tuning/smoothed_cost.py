@@ -9,11 +9,11 @@ def typical_size(scores: np.ndarray, costs: np.ndarray) -> float:
     return float(np.sqrt(np.square(scores).mean(axis=0) @ weights / (weights.sum() or 1.0)))
 
 
-def smoothed_cost(scores: np.ndarray, costs: np.ndarray, softness: float = 0.1) -> float:
-    """Total cost of a softmax choice, for (K, n) scores and weighted costs.
+def smoothed_costs(scores: np.ndarray, costs: np.ndarray, softness: float) -> np.ndarray:
+    """Each row's cost of a softmax choice, for (K, n) scores and weighted costs.
 
     The temperature follows the size of the scores, so that shrinking them changes nothing.
     """
     size = typical_size(scores, costs)
     odds = np.exp(np.maximum((scores - scores.max(axis=0)) / (softness * size or 1.0), -50.0))
-    return float(np.vdot(costs, odds / odds.sum(axis=0)))
+    return (costs * odds).sum(axis=0) / odds.sum(axis=0)
