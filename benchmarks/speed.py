@@ -63,6 +63,7 @@ def kernel_row(data: DataSet) -> dict:
 
 def against_svc(sets: list[DataSet], out: Path) -> None:
     sets = [data for data in sets if data.is_dense and "y" in data.arrays]
+    calibrated_svc(np.arange(20) % 2).fit(np.eye(20), np.arange(20) % 2)  # Starts its workers.
     rows = [kernel_row(data) for data in sets]
     large = [row for row in rows if row["Rows"] >= 2000]
     with_matrix = [row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays]

@@ -11,7 +11,7 @@ from typing import cast
 import numpy as np
 
 from skcalib.features.linalg import dot
-from skcalib.solvers.lbfgs import iterates, shared_preconditioner
+from skcalib.solvers.lbfgs import iterates, new_history, shared_preconditioner
 from skcalib.solvers.problem import Problem, Solution, Start, Stopping
 from skcalib.theory.loss import Loss
 
@@ -45,6 +45,8 @@ def augmented_lagrangian(
         slopes = np.zeros_like(scores)
     gradient = problem.gradient(coef, slopes)
     precondition = shared_preconditioner(problem, _CURVATURE)
+    # Rounds have nearly the same Hessian, so they share what L-BFGS has learnt about it.
+    history = new_history(coef)
     stiffness, n_iter = 1.0, 0
     lowest, highest_dual = np.inf, -np.inf
     while True:
@@ -58,11 +60,11 @@ def augmented_lagrangian(
             break
         # Stiffen while the slopes lag behind the scores; ease off while the inner solve does.
         lag = dot(problem.costs, problem.loss.value(scores) - slopes * (1.0 + scores)) / gap
-        if n_iter and not 0.1 <= lag <= 0.5:
-            stiffness *= _GROWTH if lag > 0.5 else _GROWTH**-0.5
+        if n_iter and not 0.2 <= lag <= 0.6:
+            stiffness *= _GROWTH if lag > 0.6 else _GROWTH**-0.5
         smoothed = _Smoothed(slopes + stiffness, stiffness, problem.loss.slopes)
         inner = replace(problem, loss=cast(Loss, smoothed))
-        points = iterates(inner, precondition, coef, scores, 1 / stiffness)
+        points = iterates(inner, precondition, coef, scores, history)
         steps = min(_STEPS_PER_ROUND, stopping.max_iter - n_iter)
         for point in islice(points, steps + 1):
             coef, scores, slopes, gradient, _ = point

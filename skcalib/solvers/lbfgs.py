@@ -14,6 +14,9 @@ from skcalib.solvers.problem import Problem, Solution, Start, Stopping
 _PATIENCE = 50
 _RETUNE_AT = 10
 
+#: Recent steps, each with its change of gradient, that change preconditioned, and its curvature.
+History = deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
+
 
 class Iterate(NamedTuple):
     """A point, and an estimate of how far the objective is above its minimum."""
@@ -31,12 +34,17 @@ def shared_preconditioner(problem: Problem, curvature: float) -> Preconditioner:
     return lambda gradient: apply(gradient) / curvature
 
 
+def new_history(coef: np.ndarray) -> History:
+    """With many coefficients, a long history costs more than the passes that it saves."""
+    return deque(maxlen=12 if coef.size < 30_000 else 6 if coef.size < 60_000 else 3)
+
+
 def iterates(
     problem: Problem,
     precondition: Preconditioner,
     coef: np.ndarray,
     scores: np.ndarray,
-    first_step: float = 1.0,
+    history: History,
 ) -> Iterator[Iterate]:
     """Iterates from the given point, at one pass each way and one preconditioning per step.
 
@@ -44,9 +52,6 @@ def iterates(
     along so that inner products need no further product with the Gram matrix.
     """
     features = problem.features
-    history: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
-    # With many coefficients and sparse rows, a long history costs more than the passes it saves.
-    history = deque(maxlen=12 if coef.size < 30_000 else 6 if coef.size < 60_000 else 3)
     slopes = problem.loss.derivative(scores)
     gradient = problem.gradient(coef, slopes)
     estimate, last = np.inf, None
@@ -58,7 +63,7 @@ def iterates(
             change = gradient - last[1]
             if (curvature := dot(last[0][-1], change)) > 0:
                 history.append((last[0], change, bent - last[2], curvature))
-        direction = -_two_loops(gradient, bent, history) if history else -first_step * bent
+        direction = -_two_loops(gradient, bent, history) if history else -bent
         if not dot(gradient, direction[-1]) < 0:
             history.clear()
             direction = -bent
@@ -75,7 +80,7 @@ def iterates(
 def _two_loops(
     gradient: np.ndarray,
     bent: np.ndarray,
-    history: deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]],
+    history: History,
 ) -> np.ndarray:
     """The inverse Hessian times the gradient; `bent` is the preconditioned gradient."""
     remainder, direction, shares = gradient.copy(), bent.copy(), []
@@ -105,7 +110,7 @@ def lbfgs(
         # As the loss falls, scores move to where φ is flat, and the Hessian shrinks in step.
         left = max(problem.objective(coef, scores) / at_zero, 0.01) if flattens else 1.0
         precondition = shared_preconditioner(problem, typical * left)
-        return iterates(problem, precondition, coef, scores), left
+        return iterates(problem, precondition, coef, scores, new_history(coef)), left
 
     points, left = restarted(*problem.starting_point(start))
     point, iteration, idle = next(points), 0, 0

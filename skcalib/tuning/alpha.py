@@ -12,8 +12,8 @@ from skcalib.tuning.smoothed_cost import smoothed_costs
 N_FOLDS = 4
 _STEP = 4.0
 _SOFTNESS = 0.3
-_LOWEST, _HIGHEST = -2, 5
-_TWO_FOLDS_BELOW = 1_600
+_LOWEST, _HIGHEST = -3, 4
+_TWO_FOLDS_BELOW = 2_500
 
 
 class _Trial(NamedTuple):
@@ -22,11 +22,14 @@ class _Trial(NamedTuple):
     losses: np.ndarray
     starts: list[Start]
 
-    def beats(self, other: "_Trial", margin: float) -> bool:
-        """By paired differences in standard errors; the steadier surrogate settles close calls."""
-        differences = self.losses - margin * other.losses
+    def beats(self, stronger: "_Trial", margin: float = 1.0) -> bool:
+        """Whether this alpha does better than a larger one, which gets the benefit of the doubt.
+
+        Differences are paired and in standard errors; the steadier surrogate settles close calls.
+        """
+        differences = self.losses - margin * stronger.losses
         cost, surrogate = differences.sum(axis=1) / (np.linalg.norm(differences, axis=1) + 1e-300)
-        return bool(cost + 0.3 * surrogate < 0)
+        return bool(cost + 0.3 * surrogate < -0.3)
 
 
 def choose_alpha(
@@ -64,12 +67,12 @@ def choose_alpha(
 
     stronger = attempt(1, None)
     usual = attempt(0, stronger)
-    power, step, best = (0, -1, usual) if usual.beats(stronger, 1.0) else (1, 1, stronger)
-    # A smaller alpha slows every solver, so it has to pay clearly.
-    margin = 0.95 if step < 0 else 0.998
+    power, step, best = (0, -1, usual) if usual.beats(stronger) else (1, 1, stronger)
     while _LOWEST <= power + step <= _HIGHEST:
         trial = attempt(power + step, best)
-        if not trial.beats(best, margin):
+        # A smaller alpha slows every solver, so it has to pay clearly.
+        is_better = trial.beats(best, margin=0.96) if step < 0 else not best.beats(trial)
+        if not is_better:
             break
         power, best = power + step, trial
     return problem.alpha * _STEP**power, best.starts[0]

@@ -21,7 +21,7 @@ from skcalib.tuning.landmarks import choose_landmarks, nystroem
 from skcalib.tuning.metric import gradient_outer_product, metric_from, relevances_from
 from skcalib.tuning.training_set import TrainingSet
 
-EXACT_ROWS = 3_000
+EXACT_ROWS = 2_000
 _USUAL_ALPHA = 0.125
 _SPECTRAL_ROWS = 200
 _FLOAT32_FROM = 500
@@ -135,7 +135,7 @@ def _tune(data: TrainingSet, settings: Settings, problem: Problem) -> tuple[floa
     if problem.loss.smooth:
         # A flatter φ pulls less, so the same shrinkage takes a smaller alpha.
         curvature = float(problem.loss.curvature(np.array([-0.5]))[0]) or 2.0
-        return choose(problem.loss, usual * curvature / 2, native.solve)
+        return choose(problem.loss, usual * np.sqrt(curvature / 2), native.solve)
     # The squared hinge has the same margins and fits several times faster. The hinge masks
     # classes sooner as alpha grows, so it follows a large one only part of the way.
     alpha, start = choose(SquaredHinge(), usual, native.solve)

@@ -17,7 +17,9 @@ _PILOT_STEPS = 10
 
 def nystroem(basis: Basis, rows: Rows, distinct: DistinctRows, seed: int) -> WhitenedFeatures:
     """Nyström features on `basis`, preconditioned from a sample of the rows."""
-    sample = distinct.sample(3 * len(basis.chosen), seed + 1)
+    # The more a pass over the rows costs, the more a closer preconditioner is worth.
+    size = len(basis.chosen)
+    sample = distinct.sample(int(np.clip(len(distinct) // 10, 3 * size, 30 * size)), seed + 1)
     return WhitenedFeatures(basis, rows, basis.root(), basis.chosen, sample)
 
 
@@ -49,5 +51,5 @@ def _enough_landmarks(hardness: np.ndarray) -> int:
     """More where more rows are hard, within a budget that keeps time linear in the rows."""
     n_rows = len(hardness)
     n_hard = hardness.sum() ** 2 / (np.square(hardness).sum() or 1.0)
-    affordable = np.clip(2**26 / n_rows, 1000, 4000)
+    affordable = min(np.clip(2**26 / n_rows, 1000, 4000), n_rows / 3)
     return int(round(np.clip(n_hard, 600, affordable), -2))
