@@ -48,7 +48,11 @@ def table(header: list[str], rows: Iterable[Iterable[Any]]) -> str:
             return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
         return f"{value:,}" if isinstance(value, int) else str(value)
 
-    lines = [header, ["---"] + ["--:"] * (len(header) - 1), *([cell(v) for v in row] for row in rows)]
+    lines = [
+        header,
+        ["---"] + ["--:"] * (len(header) - 1),
+        *([cell(v) for v in row] for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

@@ -27,7 +27,11 @@ SCIKIT_LEARN = {
     "forest": peers.random_forest,
 }
 PER_EXAMPLE_ONLY = {"csoaa": peers.vowpal_wabbit, "all-pairs": peers.weighted_all_pairs}
-CONTENDERS = OURS | SCIKIT_LEARN | {"LightGBM": peers.tuned_lightgbm, **PER_EXAMPLE_ONLY, "constant": peers.constant}
+CONTENDERS = (
+    OURS
+    | SCIKIT_LEARN
+    | {"LightGBM": peers.tuned_lightgbm, **PER_EXAMPLE_ONLY, "constant": peers.constant}
+)
 Results = dict[str, dict[str, dict[str, float]]]
 
 
@@ -52,13 +56,21 @@ def ratios(results: Results, ours: str, *rivals: str) -> dict[str, float]:
 
 def report(results: Results, folder: Path) -> None:
     def grid(field: str) -> list[list]:
-        return [[name, *(row[c][field] if c in row else "" for c in CONTENDERS)] for name, row in results.items()]
+        return [
+            [name, *(row[c][field] if c in row else "" for c in CONTENDERS)]
+            for name, row in results.items()
+        ]
 
     def summary(ours: str, label: str, *rivals: str) -> list:
         found = ratios(results, ours, *rivals)
         worst = max(found, key=found.get)
         wins = sum(ratio < 1 for ratio in found.values())
-        return [f"{ours} / {label}", geometric_mean(found.values()), f"{wins} of {len(found)}", f"{found[worst]:.2f} ({worst})"]
+        return [
+            f"{ours} / {label}",
+            geometric_mean(found.values()),
+            f"{wins} of {len(found)}",
+            f"{found[worst]:.2f} ({worst})",
+        ]
 
     rivals = [c for c in CONTENDERS if c not in OURS and ratios(results, "ensemble", c)]
     lines = [summary("ensemble", rival, rival) for rival in rivals]
@@ -93,11 +105,15 @@ def chart(results: Results, path: Path) -> None:
     for row, rival in enumerate(labels):
         found = np.array(list(ratios(results, "ensemble", rival).values()))
         jitter, mean = np.linspace(-0.17, 0.17, len(found)), geometric_mean(found)
-        ax.scatter(found.clip(min=0.1), row + jitter, s=16, c=np.where(found < 1, "C0", "C3"), alpha=0.7)
+        ax.scatter(
+            found.clip(min=0.1), row + jitter, s=16, c=np.where(found < 1, "C0", "C3"), alpha=0.7
+        )
         ax.plot([mean, mean], [row - 0.3, row + 0.3], color="black", linewidth=2)
         ax.annotate(f"{mean:.2f}", (1.01, row), xycoords=("axes fraction", "data"), va="center")
     ax.axvline(1, color="0.5", linewidth=1)
-    ax.set(xscale="log", xlabel="Cost of SimplexEnsembleClassifier over the peer's (lower is better)")
+    ax.set(
+        xscale="log", xlabel="Cost of SimplexEnsembleClassifier over the peer's (lower is better)"
+    )
     ax.set_title("One dot for each data set; bars and numbers are geometric means", size="medium")
     ax.set_xticks([0.1, 0.25, 0.5, 1, 1.5], ["≤ 0.1", "0.25", "0.5", "1", "1.5"])
     ax.set_yticks(range(len(labels)), labels.values())
@@ -116,14 +132,18 @@ def main() -> None:
     for data in load(options.data, options.sets):
         row = results.setdefault(data.name, {})
         for name, fit in CONTENDERS.items():
-            if name not in options.only or (name in PER_EXAMPLE_ONLY and "costs" not in data.arrays):
+            if name not in options.only or (
+                name in PER_EXAMPLE_ONLY and "costs" not in data.arrays
+            ):
                 continue
             if name == "LightGBM":
                 fit = partial(fit, seconds=row["ensemble"]["seconds"] / row["ensemble"]["fits"])
             row[name] = referee(data, fit)
             print(data.name, name, row[name], flush=True)
             store.write_text(json.dumps(results, indent=1))
-    if all(name in row for name in OURS | SCIKIT_LEARN | {"LightGBM": 0} for row in results.values()):
+    if all(
+        name in row for name in OURS | SCIKIT_LEARN | {"LightGBM": 0} for row in results.values()
+    ):
         report(results, options.out)
 
 

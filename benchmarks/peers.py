@@ -35,7 +35,7 @@ def ours(make: Callable, scaled: bool = False) -> Callable[[Split], Decide]:
 
 
 def plug_in(split: Split, classifier, regressor) -> Decide:
-    """The least-expected-cost rule: probabilities for a matrix, regression for per-example costs."""
+    """The plug-in rule: probabilities for a matrix, regression for per-example costs."""
     estimator = regressor if split.matrix is None else classifier
     # In units of the mean cost, since SVR's C and epsilon assume targets near 1.
     target = split.costs / split.costs.mean() if is_regressor(estimator) else split.y
@@ -74,7 +74,9 @@ def hist_gradient_boosting(split: Split) -> Decide:
 
 def random_forest(split: Split) -> Decide:
     params = {"n_estimators": 200, "n_jobs": 2, "random_state": 0}
-    return plug_in(split.scaled(), RandomForestClassifier(**params), RandomForestRegressor(**params))
+    return plug_in(
+        split.scaled(), RandomForestClassifier(**params), RandomForestRegressor(**params)
+    )
 
 
 def tuned_lightgbm(split: Split, seconds: float) -> Decide:
@@ -89,7 +91,14 @@ def tuned_lightgbm(split: Split, seconds: float) -> Decide:
         total = 0.0
         for train, test in KFold(3, shuffle=True, random_state=0).split(split.costs):
             y = None if split.y is None else split.y[train]
-            part = Split(split.X[train], y, split.costs[train], split.matrix, split.X[test], split.costs[test])
+            part = Split(
+                split.X[train],
+                y,
+                split.costs[train],
+                split.matrix,
+                split.X[test],
+                split.costs[test],
+            )
             total += part.paid(fit(part, params)()).sum()
         return total
 
@@ -103,7 +112,9 @@ def tuned_lightgbm(split: Split, seconds: float) -> Decide:
         "reg_lambda": [0.1, 1.0, 10.0],
     }
     deadline, tried = time.perf_counter() + 0.85 * seconds, []
-    for params in itertools.chain([{"reg_lambda": 1.0}], ParameterSampler(space, 500, random_state=0)):
+    for params in itertools.chain(
+        [{"reg_lambda": 1.0}], ParameterSampler(space, 500, random_state=0)
+    ):
         tried.append((held_out_cost(params), params))
         if time.perf_counter() > deadline:
             break
@@ -120,7 +131,9 @@ def vowpal_wabbit(split: Split) -> Decide:
 
     learner = Workspace(f"--csoaa {split.costs.shape[1]} --quiet")
     lines = [
-        " ".join(f"{action}:{cost:.6g}" for action, cost in enumerate(costs, 1)) + " " + features(row)
+        " ".join(f"{action}:{cost:.6g}" for action, cost in enumerate(costs, 1))
+        + " "
+        + features(row)
         for row, costs in zip(split.X, split.costs / split.costs.mean(), strict=True)
     ]
     rng = np.random.default_rng(0)

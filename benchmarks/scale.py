@@ -35,7 +35,9 @@ def generate(n: int, d: int, k: int, kind: str):
         # Fifty words a row, of Zipf-like frequency; a tenth of them depend on the class.
         words = (d ** rng.random((n, 50))).astype(np.int64)
         words[:, :5] = (words[:, :5] + 97 * y[:, None]) % d
-        X = sparse.csr_array((np.full(50 * n, 50**-0.5), words.ravel(), np.arange(n + 1) * 50), (n, d))
+        X = sparse.csr_array(
+            (np.full(50 * n, 50**-0.5), words.ravel(), np.arange(n + 1) * 50), (n, d)
+        )
         X.sum_duplicates()
         return X, y
     X = rng.standard_normal((n, d), dtype=np.float32)
@@ -98,12 +100,15 @@ if __name__ == "__main__":
     for name in options.only:
         rows = [in_new_process(partial(measure, *step, rate)) for step in STEPS[name]]
         sections += [f"## {name.replace('-', ' ').capitalize()}", table(header, rows)]
-    exact, literal = (in_new_process(partial(refusal_seconds, **p)) for p in ({"n_components": None}, {"solver": "cvxpy"}))
+    exact, literal = (
+        in_new_process(partial(refusal_seconds, **p))
+        for p in ({"n_components": None}, {"solver": "cvxpy"})
+    )
     publish(
         options.out,
         "scale",
         "Time and memory",
-        f"A large float32 matrix product runs at {rate / 1e9:.0f} Gflop/s. On a million rows, an exact "
-        f"kernel is refused in {exact:.2f} s and cvxpy in {literal:.2f} s.",
+        f"A large float32 matrix product runs at {rate / 1e9:.0f} Gflop/s. On a million rows, "
+        f"an exact kernel is refused in {exact:.2f} s and cvxpy in {literal:.2f} s.",
         *sections,
     )

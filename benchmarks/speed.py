@@ -26,7 +26,9 @@ def against_cvxpy(sets: list[DataSet], out: Path) -> None:
     for data in (data for data in sets if data.name in ("satimage", "pendigits")):
         split = data.split().scaled()
         for phi in ["hinge", "absolute", *SMOOTH]:
-            make = partial(LLW, phi, cost_matrix=split.matrix, kernel="linear", alpha=1e-3, tol=1e-6)
+            make = partial(
+                LLW, phi, cost_matrix=split.matrix, kernel="linear", alpha=1e-3, tol=1e-6
+            )
             native, ours = timed(partial(make().fit, split.X, split.y), 1.0)
             literal, theirs = timed(partial(make(solver="cvxpy").fit, split.X, split.y))
             difference = abs(native.objective_ / literal.objective_ - 1)
@@ -66,13 +68,31 @@ def against_svc(sets: list[DataSet], out: Path) -> None:
     calibrated_svc(np.arange(20) % 2).fit(np.eye(20), np.arange(20) % 2)  # Starts its workers.
     rows = [kernel_row(data) for data in sets]
     large = [row for row in rows if row["Rows"] >= 2000]
-    with_matrix = [row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays]
+    with_matrix = [
+        row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays
+    ]
     means = [
-        [label, "", "", "", "", *(geometric_mean(row[key] for row in part) for key in list(rows[0])[5:])]
-        for label, part in [("**2,000 rows or more**", large), ("**with a cost matrix**", with_matrix)]
+        [
+            label,
+            "",
+            "",
+            "",
+            "",
+            *(geometric_mean(row[key] for row in part) for key in list(rows[0])[5:]),
+        ]
+        for label, part in [
+            ("**2,000 rows or more**", large),
+            ("**with a cost matrix**", with_matrix),
+        ]
     ]
     body = table(list(rows[0]), [*(row.values() for row in rows), *means])
-    publish(out, "kernel", "The default kernel against the calibrated SVC", body, "Bold rows are geometric means.")
+    publish(
+        out,
+        "kernel",
+        "The default kernel against the calibrated SVC",
+        body,
+        "Bold rows are geometric means.",
+    )
 
 
 def against_logistic_regression(sets: list[DataSet], out: Path) -> None:
@@ -85,15 +105,24 @@ def against_logistic_regression(sets: list[DataSet], out: Path) -> None:
         fits = [make(phi, alpha=1 / len(split.y)).fit for phi in SMOOTH] + [make().fit]
         times = [timed(partial(fit, split.X, split.target), 0.4)[1] for fit in fits]
         rows.append([data.name, theirs, *(theirs / seconds for seconds in times)])
-    dense = [row for row, data in zip(rows, (d for d in sets if "y" in d.arrays), strict=True) if data.is_dense]
-    rows.append(["**dense sets**", "", *(geometric_mean(row[j] for row in dense) for j in range(2, 7))])
+    dense = [
+        row
+        for row, data in zip(rows, (d for d in sets if "y" in d.arrays), strict=True)
+        if data.is_dense
+    ]
+    rows.append(
+        ["**dense sets**", "", *(geometric_mean(row[j] for row in dense) for j in range(2, 7))]
+    )
     header = ["Data set", "LogisticRegression (s)", *SMOOTH, 'squared_hinge, alpha="auto"']
     note = "Speed-up of each φ over LogisticRegression. The bold row is the geometric mean."
     publish(out, "linear", "Linear fits against LogisticRegression", note, table(header, rows))
 
 
 def import_seconds() -> float:
-    script = "import sklearn.svm, time; t = time.perf_counter(); import skcalib; print(time.perf_counter() - t)"
+    script = (
+        "import sklearn.svm, time; start = time.perf_counter(); "
+        "import skcalib; print(time.perf_counter() - start)"
+    )
     return min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(3))
 
 
@@ -101,18 +130,31 @@ def small_calls(_: list[DataSet], out: Path) -> None:
     X, y = load_iris(return_X_y=True)
     linear, logistic = LLW(kernel="linear").fit(X, y), LogisticRegression(max_iter=1000).fit(X, y)
     pairs = {
-        "Default fit on iris, against the calibrated SVC": (partial(LLW().fit, X, y), partial(calibrated_svc(y, None).fit, X, y)),
-        "Linear predict on one row, against LogisticRegression": (partial(linear.predict, X[:1]), partial(logistic.predict, X[:1])),
+        "Default fit on iris, against the calibrated SVC": (
+            partial(LLW().fit, X, y),
+            partial(calibrated_svc(y, None).fit, X, y),
+        ),
+        "Linear predict on one row, against LogisticRegression": (
+            partial(linear.predict, X[:1]),
+            partial(logistic.predict, X[:1]),
+        ),
     }
     rows = []
     for label, calls in pairs.items():
         ours, theirs = (1000 * timed(call, 1.0)[1] for call in calls)
         rows.append([label, ours, theirs, ours / theirs])
     rows.append(["import skcalib, after sklearn.svm", 1000 * import_seconds(), "", ""])
-    publish(out, "small", "Small calls", table(["Call", "Ours (ms)", "Peer (ms)", "Time ratio"], rows))
+    publish(
+        out, "small", "Small calls", table(["Call", "Ours (ms)", "Peer (ms)", "Time ratio"], rows)
+    )
 
 
-PARTS = {"cvxpy": against_cvxpy, "kernel": against_svc, "linear": against_logistic_regression, "small": small_calls}
+PARTS = {
+    "cvxpy": against_cvxpy,
+    "kernel": against_svc,
+    "linear": against_logistic_regression,
+    "small": small_calls,
+}
 
 if __name__ == "__main__":
     options = arguments(__doc__, PARTS)

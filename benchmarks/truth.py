@@ -76,7 +76,7 @@ def target(data):
 
 
 def truth_of(model, population) -> Truth:
-    """Exact values for the distribution that draws rows uniformly from `population`'s inputs."""
+    """Population values, from the true conditional costs of a large sample of inputs."""
     rho, bound = population.conditional_costs, model.calibration_bound_
     scores = sum_zero_scores(model, population.X)
     paid = rho[np.arange(len(rho)), scores.argmax(axis=1)]

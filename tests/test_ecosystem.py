@@ -102,7 +102,8 @@ def test_stored_models_open_in_a_new_process(tmp_path):
     joblib.dump(stored, tmp_path / "models.joblib")
     script = """
 import pickle, joblib, skcalib
-for models, certificates, X, y in pickle.load(open("models.pickle", "rb")), joblib.load("models.joblib"):
+for stored in pickle.load(open("models.pickle", "rb")), joblib.load("models.joblib"):
+    models, certificates, X, y = stored
     assert [skcalib.certify(model, X, y) for model in models] == certificates
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)

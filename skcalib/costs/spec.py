@@ -8,6 +8,7 @@ import numpy as np
 from skcalib.costs import labels as lab
 from skcalib.costs.tables import Table, check_same_rows, read_matrix, read_per_example
 
+_PRECOMPUTED = 'y (with cost_matrix="precomputed")'
 _BOTH = "Give either cost_matrix or per-example costs, not both."
 
 
@@ -37,8 +38,8 @@ class CostSpec:
         if cost_matrix is not None and costs is not None:
             raise ValueError(_BOTH)
         if is_precomputed(cost_matrix):
-            table = read_per_example(y, 'y (with cost_matrix="precomputed")')
-            return cls(lab.sorted_labels(table.columns or range(table.values.shape[1])))  # type: ignore[arg-type]
+            values, _, columns = read_per_example(y, _PRECOMPUTED)
+            return cls(lab.sorted_labels(columns or list(range(values.shape[1]))))
         seen = np.sort(lab.encode(lab.read_labels(y))[0])
         table = None if costs is None else read_per_example(costs, "costs")
         if table is not None and table.columns is not None:
@@ -89,7 +90,7 @@ class CostSpec:
                 raise ValueError(_BOTH)
             return self.per_example(costs, "costs", X=X, y=y)
         if self.outcomes is None:
-            table = read_per_example(y, 'y (with cost_matrix="precomputed")')
+            table = read_per_example(y, _PRECOMPUTED)
             check_same_rows(y, "y", X=X)
             if table.columns is None and lab.plain(self.actions) != list(range(len(self.actions))):
                 raise ValueError(

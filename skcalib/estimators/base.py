@@ -130,8 +130,8 @@ class CostSensitiveClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimat
     def _adopt(self, spec: CostSpec, table: np.ndarray, weights: np.ndarray) -> None:
         if len(spec.actions) < 2:
             raise ValueError(
-                f"There is only one class, {plain(spec.actions)[0]!r}, so nothing to decide. To fit "
-                "on data that lack some classes, name them all in a labelled cost_matrix."
+                f"There is only one class, {plain(spec.actions)[0]!r}, so nothing to decide. "
+                "To fit on data that lack some classes, name them all in a labelled cost_matrix."
             )
         self.classes_, self.outcomes_, self.cost_matrix_ = spec.actions, spec.outcomes, spec.matrix
         self._zero_one = spec.zero_one

@@ -127,7 +127,8 @@ class SimplexBoostingClassifier(TabularClassifier):
         costs, order = canonical_costs(data)
         baseline = loss.optimal_scores(costs.mean(axis=1)[None] + 1e-3)[0]
         self._columns, self._baseline = np.argsort(order), baseline
-        self.boosters_, self.n_iter_ = [], 0
+        self.boosters_: list[Any] = []
+        self.n_iter_ = 0
         if data.free_action is None:
             params = self._lightgbm_params(data, seed)
             categorical = self._categorical_columns()

@@ -15,7 +15,7 @@ from skcalib.features.scaling import apply_scaling, fit_scaling
 from skcalib.solvers.boosting import check_boostable
 from skcalib.theory.phi import Phi
 from skcalib.tuning.blend import best_scale, blend_weights
-from skcalib.tuning.folds import canonical_costs, held_out_folds
+from skcalib.tuning.folds import canonical_costs, held_out_folds, rounded
 from skcalib.tuning.smoothed_cost import typical_size
 from skcalib.tuning.training_set import TrainingSet
 
@@ -88,7 +88,8 @@ class SimplexEnsembleClassifier(TabularClassifier):
         held_out = [np.searchsorted(used, rows) for rows in held_out_folds(data, seed)]
         weights = data.weights[used] / data.weights[used].mean()
         costs, X = costs[:, used], self._densified(data.rows.X[used])
-        task = Task.of((costs / weights).T.astype(np.float32).astype(np.float64), weights, held_out)
+        table = rounded(data.costs[order][:, used] * len(used) / weights).T
+        task = Task.of(table, weights, held_out)
         self._scaling = fit_scaling(X, self.categories_)
         view = apply_scaling(X, self._scaling)
         members = templates(task, view, self.phi, self._categorical_columns(), seed)

@@ -56,12 +56,12 @@ def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int
 
     (n_rows, width), is_sparse = view.shape, not isinstance(view, np.ndarray)
     common = {"cost_matrix": task.cost_matrix, "random_state": seed}
-    trees = {
+    trees: dict[str, Any] = {
         "categorical_features": categorical or None,
         "n_estimators": 300,
         "n_iter_no_change": 40,
     }
-    kernel = {"tol": 1e-2, "max_iter": 100}
+    kernel: dict[str, Any] = {"tol": 1e-2, "max_iter": 100}
     forest = ExtraTreesRegressor(
         n_estimators=200 if n_rows < 10_000 else 100,
         max_features="sqrt" if width > 200 else 0.5 if width >= 8 else 1.0,

@@ -7,7 +7,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skcalib.estimators.sum_zero import SumZeroClassifier
-from skcalib.features.columns import as_codes, find_categories
+from skcalib.features.columns import Categories, as_codes, find_categories
 from skcalib.features.rows import canonical, is_dask
 
 
@@ -15,6 +15,7 @@ class TabularClassifier(SumZeroClassifier):
     """Takes data frames of mixed types, missing values and sparse matrices."""
 
     categorical_features: Any
+    categories_: Categories
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
         if is_dask(X):

@@ -16,7 +16,7 @@ _NOT_A_NUMBER = _NOT_A_VALUE | {"?", "-", "na", "n/a", "null"}
 
 
 def find_categories(X: Any, declared: Collection[int] = ()) -> Categories:
-    """Which columns are categorical (by dtype, by holding text, or as declared), and their values."""
+    """The values of each column that is categorical: by dtype, by holding text, or as declared."""
     found: Categories = []
     for index in range(X.shape[1]):
         column = _safe_indexing(X, index, axis=1)

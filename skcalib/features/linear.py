@@ -64,6 +64,7 @@ class LinearFeatures(Features):
     def _factorise(self, row_weights: np.ndarray, ridge: float) -> Preconditioner:
         if self.gram_width is not None:
             return super()._factorise(row_weights, ridge)
+
         # A random sketch finds the few large directions, and the diagonal stands for the rest.
         def hessian_times(vectors: np.ndarray) -> np.ndarray:
             return self.pullback(self.scores(vectors) * row_weights)
@@ -74,7 +75,9 @@ class LinearFeatures(Features):
             probes = hessian_times(np.random.default_rng(0).standard_normal((rank, self.width)))
             probes = positive_part_root(probes @ probes.T).T @ probes
             images = hessian_times(probes)
-            self._sketch = positive_part_root(images @ probes.T).T @ images / np.sqrt(row_weights.sum())
+            self._sketch = (
+                positive_part_root(images @ probes.T).T @ images / np.sqrt(row_weights.sum())
+            )
         large = self._sketch * np.sqrt(row_weights.sum())
         # Kept above rounding noise, for columns in huge units that the sketch explains in full.
         rest = np.maximum(diagonal - np.square(large).sum(axis=0), 1e-6 * diagonal) + ridge

@@ -29,7 +29,7 @@ def map_rows(X: Any, feature_map: FeatureMap, width: int, dtype: Any) -> np.ndar
 
 
 class MappedRows:
-    """Products with Z = feature_map(X). Rows beyond `budget` bytes are mapped again on each pass."""
+    """Products with Z = feature_map(X). Rows past `budget` bytes are mapped again on each pass."""
 
     def __init__(
         self,
@@ -43,7 +43,7 @@ class MappedRows:
         self._block_width = max(width, rows.stored_width)
         fitting = budget // (width * np.dtype(dtype).itemsize) if rows.is_local else 0
         self._all_kept = fitting >= rows.n_rows
-        self._kept = np.empty((0, width), dtype=dtype)
+        self._kept: np.ndarray = np.empty((0, width), dtype=dtype)
         if fitting:
             head = rows.X if self._all_kept else rows.X[:fitting]
             self._kept = map_rows(head, feature_map, width, dtype)

@@ -1,10 +1,15 @@
 """Sharing the cores between Python threads and the two BLAS libraries."""
 
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
+
+_lock = threading.Lock()
+_limits: list[Any] = []
 
 
 @cache
@@ -14,9 +19,20 @@ def _blas() -> ThreadpoolController:
 
 def n_threads() -> int:
     """As many threads as BLAS may use, which joblib lowers inside a parallel search."""
-    return min((library["num_threads"] for library in _blas().info()), default=1)
+    # cvxpy's solvers bring a single-threaded BLAS of their own, so the least would always be 1.
+    return max((library["num_threads"] for library in _blas().info()), default=1)
 
 
-def serial_blas() -> AbstractContextManager[Any]:
-    """A context in which BLAS and LAPACK use one thread."""
-    return _blas().limit(limits=1)
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """A context in which BLAS and LAPACK use one thread.
+
+    The limit is global, so it is undone in stack order even when Python threads leave out of turn.
+    """
+    with _lock:
+        _limits.append(_blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _lock:
+            _limits.pop().restore_original_limits()

@@ -1,4 +1,4 @@
-"""Upper confidence bounds on the mean of independent values in [0, 1] (docs/guarantees.md)."""
+"""Upper confidence bounds on the mean of independent values in [0, 1] (docs/theory.md)."""
 
 from bisect import bisect_left
 from collections.abc import Callable

@@ -38,9 +38,12 @@ class RiskDecomposition:
         return {name: term._asdict() for name, term in vars(self).items()}
 
     def __repr__(self) -> str:
+        def shown(term: ErrorTerm) -> str:
+            return rounded_up(term.value) if term.kind == "bound" else f"{term.value:.3g}"
+
         return "\n".join(
-            f"{name:<14}{rounded_up(value) if kind == 'bound' else f'{value:.3g}':>10}  {kind}: {note}"
-            for name, (value, kind, note) in vars(self).items()
+            f"{name:<14}{shown(term):>10}  {term.kind}: {term.note}"
+            for name, term in vars(self).items()
         )
 
 

@@ -53,8 +53,8 @@ class Evidence:
         """The model's calibration bound under the costs that it is judged by."""
         own, matrix = self.estimator.calibration_bound_, self.spec.matrix
         if matrix is None:
-            return CalibrationBound(own.phi, max_cost=self.limits.spread, n_actions=own.n_actions)
-        return own if matrix is self.estimator.cost_matrix_ else CalibrationBound(own.phi, matrix)
+            return CalibrationBound(own.loss, max_cost=self.limits.spread, n_actions=own.n_actions)
+        return own if matrix is self.estimator.cost_matrix_ else CalibrationBound(own.loss, matrix)
 
 
 def gather(

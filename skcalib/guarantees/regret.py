@@ -1,4 +1,4 @@
-"""Where the surrogate regret comes from (docs/guarantees.md, "The regret")."""
+"""Where the surrogate regret comes from (docs/theory.md, "The regret")."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +35,7 @@ def find_regret(
     evidence: Evidence, X: Any, y: Any, options: Options, error: float, disjoint: bool
 ) -> Regret:
     """The regret from the source that the options name; a bound fails with chance `error`."""
-    phi = evidence.calibration.phi
+    phi = evidence.estimator.calibration_bound_.phi
     if (stated := options.regret_for("surrogate_regret", phi)) is not None:
         assumption = f"the surrogate regret is at most {stated:g}, as stated (surrogate_regret)"
         return Regret(stated, "surrogate_regret", assumption, evidence.scores)

@@ -43,7 +43,7 @@ class Sample:
         return low + (high - low) * self._over_mean_weight(bound, error)
 
     def hoeffding_upper(self, total: float, half_range: float, error: float) -> float:
-        """A bound on a mean of values within ±`half_range`, whose weighted sum is at most `total`."""
+        """Bound the mean of values within ±`half_range` whose weighted sum is at most `total`."""
         if half_range == 0:
             return 0.0
         error /= 1 + self.is_weighted

@@ -39,9 +39,9 @@ def make_bound_scorer(bound: str = "excess", **certify_options: Any) -> "BoundSc
     options = Options(**certify_options)
     if options.per_row():
         raise ValueError(
-            f"A scorer cannot know which rows of {next(iter(options.per_row()))} a fold holds. Give "
-            "conditional_costs and cells as functions of X, route costs and sample_weight through "
-            "fit, or use cross_validate_bounds."
+            f"A scorer cannot know which rows of {next(iter(options.per_row()))} a fold holds. "
+            "Give conditional_costs and cells as functions of X, route costs and sample_weight "
+            "through fit, or use cross_validate_bounds."
         )
     if needs_fitting(options.reference):
         raise NotFittedError(

@@ -36,7 +36,7 @@ class CalibrationFunctionDisplay:
     def from_phis(
         cls, phis: Sequence[str | Phi] = tuple(TABLE_1), *, cost_matrix: Any = None, ax: Any = None
     ) -> Self:
-        """Plot the given losses under an array of costs; by default, all six under binary 0-1 cost."""
+        """Plot losses under a cost matrix; by default, all six under binary 0-1 cost."""
         matrix = 1 - np.eye(2) if cost_matrix is None else cost_matrix
         phis = [phis] if isinstance(phis, str | Phi) else phis
         return cls._from_bounds([CalibrationBound(phi, matrix) for phi in phis], ax)

@@ -18,7 +18,7 @@ def check_boostable(loss: Loss) -> None:
     """Refuse a φ whose Newton steps are undefined."""
     if not loss.smooth:
         raise ValueError(
-            f"Boosting cannot use phi={loss.name}: it has a kink, and no curvature to size a tree's "
+            f"Boosting cannot use phi={loss.name}: it has a kink, and no curvature to size "
             'leaves by. Use "logistic", "exponential", "squared_hinge" or "squared", or fit this '
             "phi with CostSensitiveLLWClassifier."
         )

@@ -56,11 +56,17 @@ def interior_point(problem: Problem, stopping: Stopping, start: Start | None = N
             point = _Point(coef, scores, above, below, high - slopes, slopes - low)
         point = _step(problem, point, slopes, share, objective, stopping.tol)
         coef, scores, slopes = point.coef, point.scores, np.minimum(low + point.legroom, high)
+    assert best is not None
     return best
 
 
 def _step(
-    problem: Problem, point: _Point, slopes: np.ndarray, share: np.ndarray, objective: float, tol: float
+    problem: Problem,
+    point: _Point,
+    slopes: np.ndarray,
+    share: np.ndarray,
+    objective: float,
+    tol: float,
 ) -> _Point:
     """One predictor-corrector step. Changes in the four positive variables are relative."""
     coef, scores, above, below, headroom, legroom = point
@@ -88,7 +94,8 @@ def _step(
     wanted = max(max(1.0 - reach, 0.03) ** 2 * mismatch, min(0.1 * tol * objective, mismatch))
     target = wanted / (2 * problem.costs.sum()) * share
     d_coef, d_scores, changes, reach = direction(
-        target / upper - reach * d_above * d_head - 1.0, target / lower - reach * d_below * d_leg - 1.0
+        target / upper - reach * d_above * d_head - 1.0,
+        target / lower - reach * d_below * d_leg - 1.0,
     )
     step = min(0.97 * reach, 1.0)
     above, below, headroom, legroom = (

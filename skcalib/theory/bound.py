@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linprog
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_scalar
 
+from skcalib.costs.spec import shift
+from skcalib.costs.tables import read_matrix
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.loss import Loss
 from skcalib.theory.phi import Phi
@@ -56,9 +58,8 @@ class CalibrationBound:
         self.phi = phi
         self.cost_matrix: np.ndarray | None = None
         if cost_matrix is not None:
-            matrix = check_array(cost_matrix, dtype=np.float64, input_name="cost_matrix")
-            self.cost_matrix = matrix - matrix.min(axis=1, keepdims=True)
-            max_cost, n_actions = self.cost_matrix.max(), matrix.shape[1]
+            self.cost_matrix = shift(read_matrix(cost_matrix).values)
+            max_cost, n_actions = self.cost_matrix.max(), self.cost_matrix.shape[1]
         self.max_cost = float(check_scalar(max_cost, "max_cost", Real, min_val=0))
         self.n_actions = int(check_scalar(n_actions, "n_actions", Integral, min_val=2))
         self.max_cost_is_observed = max_cost_is_observed

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.utils import check_array, check_random_state, check_scalar
+from sklearn.utils import check_random_state, check_scalar
 
+from skcalib.costs.spec import shift
+from skcalib.costs.tables import read_matrix
 from skcalib.theory.phi import Phi
 from skcalib.theory.table1 import TABLE_1
 
@@ -91,10 +93,9 @@ def check_calibration(
         Truthy when nothing was found; otherwise it holds the counterexample.
     """
     check_scalar(n_classes, "n_classes", Integral, min_val=2, max_val=_MAX_ACTIONS)
-    matrix = (
-        1.0 - np.eye(n_classes) if cost_matrix is None else check_array(cost_matrix, dtype=float)
+    matrix = shift(
+        read_matrix(1 - np.eye(n_classes) if cost_matrix is None else cost_matrix).values
     )
-    matrix = matrix - matrix.min(axis=1, keepdims=True)
     n_outcomes, n_actions = matrix.shape
     check_scalar(n_actions, "the number of actions", Integral, min_val=2, max_val=_MAX_ACTIONS)
     rng = check_random_state(random_state)

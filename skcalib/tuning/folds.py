@@ -1,4 +1,4 @@
-"""The held-out folds of the tree and ensemble estimators, and an action order that names cannot change."""
+"""The held-out folds and the order of the actions, for the tree and ensemble estimators."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _FEWEST_ROWS = 25
 
 
 def held_out_folds(data: TrainingSet, seed: int) -> list[np.ndarray]:
-    """Row numbers of as many of five folds as it takes to hold out 3,000 rows; none for tiny data."""
+    """Rows of as many of five folds as hold out 3,000 rows; none for tiny data."""
     used = np.flatnonzero(data.costs.any(axis=0))
     if len(used) < _FEWEST_ROWS:
         return []
@@ -24,12 +24,17 @@ def held_out_folds(data: TrainingSet, seed: int) -> list[np.ndarray]:
     return [rows for rows in held_out if 0 < len(rows) < len(used)]
 
 
+def rounded(costs: np.ndarray) -> np.ndarray:
+    """Costs without the noise that a change of units leaves in their last digits."""
+    return costs.astype(np.float32).astype(np.float64)
+
+
 def canonical_costs(data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
     """The (K, n) costs with a mean of 1, and the order of the actions in them.
 
     Random trees would differ if actions were renamed or costs rescaled, so the actions are put in
-    an order that only their costs decide, and the noise in the last digits is rounded away.
+    an order that only their costs decide, and the costs are rounded.
     """
-    costs = (data.costs * np.count_nonzero(data.weights)).astype(np.float32).astype(np.float64)
+    costs = rounded(data.costs * np.count_nonzero(data.weights))
     order = np.argsort((costs * uniform(np.arange(costs.shape[1], dtype=np.uint64), 0)).sum(axis=1))
     return costs[order], order

@@ -1,0 +1,48 @@
+site_name: skcalib
+theme:
+  name: readthedocs
+  highlightjs: false
+strict: true
+validation:
+  anchors: warn
+markdown_extensions:
+  - tables
+  - toc:
+      permalink: true
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_unknown_params: false
+              warn_missing_types: false
+            docstring_section_style: list
+            heading_level: 3
+            inherited_members: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+nav:
+  - index.md
+  - costs.md
+  - choosing.md
+  - certificates.md
+  - ecosystem.md
+  - scale.md
+  - theory.md
+  - benchmarks.md
+  - Results:
+      - results/cost.md
+      - results/kernel.md
+      - results/linear.md
+      - results/cvxpy.md
+      - results/small.md
+      - results/scale.md
+      - results/coverage.md
+      - results/tightness.md
+  - architecture.md
+  - api.md
