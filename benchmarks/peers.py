@@ -148,5 +148,10 @@ def weighted_all_pairs(split: Split) -> Decide:
 
     split = split.scaled()
     model = WeightedAllPairs(LogisticRegression(max_iter=2000), njobs=1)
-    model.fit(split.X, split.costs / split.costs.mean())
+    costs, n_actions = split.costs / split.costs.mean(), split.costs.shape[1]
+    if n_actions == 2:
+        # It refuses two actions, for which it would be this one weighted classifier.
+        model = LogisticRegression(max_iter=2000).fit(split.X, costs.argmin(1), costs.max(1))
+    else:
+        model.fit(split.X, costs)
     return lambda: model.predict(split.X_test)

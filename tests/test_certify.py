@@ -249,6 +249,34 @@ def test_decomposition_tells_a_small_sample_from_a_poor_class():
     assert stiff.approximation.value > stiff.estimation.value
     assert [term["kind"] for term in stiff.to_dict().values()] == ["bound", *["estimate"] * 3]
     blind = decompose_risk(MODEL, TEST.X, TEST.y)
-    assert blind.approximation.kind == "bound"
+    assert blind.approximation.kind == "estimate"
+    assert decompose_risk(MODEL, TEST.X, TEST.y, surrogate_regret=1).estimation[:2] == (1, "bound")
     assert blind.regret.value > decompose_risk(MODEL, TEST.X, TEST.y, **truth).regret.value
     assert "optimisation" in str(blind)
+
+
+@pytest.mark.parametrize("values", [["3.1", "3.10"], ["v2", "v2.0"], [2**60, 2**60 + 1]])
+@pytest.mark.parametrize("beside_a_float", [False, True])
+def test_inputs_that_look_alike_are_separate_cells(values, beside_a_float):
+    y = np.arange(4000) % 2
+    X = pd.DataFrame({"key": np.array(values)[y]} | ({"other": 0.5} if beside_a_float else {}))
+    cert = certify(DummyClassifier().fit(X, y), X, y, cost_matrix=1 - np.eye(2))
+    assert cert.excess_bound >= 0.5
+
+
+def test_supplied_truths_must_hold_under_the_weights():
+    X, y = np.zeros((3000, 1)), np.arange(3000) % 10 < 3
+    model, weighted = LLW().fit(X[:100], y[:100]), {"sample_weight": 1 + 9 * y, "max_weight": 10}
+    with pytest.raises(ValueError, match="under any weights"):
+        certify(model, X, y, conditional_costs=np.tile([0.3, 0.7], (3000, 1)), **weighted)
+    cert = certify(model, X, y, conditional_costs=np.tile([30 / 37, 7 / 37], (3000, 1)), **weighted)
+    assert cert.excess_bound >= cert.true_excess == pytest.approx(23 / 37)
+    assert "as reweighted" in cert.assumption
+    assert str(cert).startswith("Weighted mean cost")
+
+
+def test_zero_one_cost_compares_with_rules_on_the_training_classes_and_says_so():
+    model = LLW().fit(TRAIN.X[TRAIN.y < 2], TRAIN.y[TRAIN.y < 2])
+    cert = certified(model)
+    assert cert.risk > 0.3
+    assert "that uses the model's classes" in str(cert)

@@ -175,3 +175,11 @@ def test_certified_classifier_with_other_models_and_per_example_costs(routing):
         model.predict(data.X)
     model.set_params(max_cost=data.max_cost).fit(data.X, data.y, costs=data.costs)
     assert model.certificate_.risk < model.certificate_.risk_bound
+
+
+@pytest.mark.parametrize("row", range(4))
+def test_a_cost_above_the_limit_is_refused_in_either_part(row):
+    costs = C[Y].copy()
+    costs[row, 0] = 1000
+    with pytest.raises(ValueError, match="exceeds the stated max_cost"):
+        CertifiedClassifier(LLW(cost_matrix="precomputed"), max_cost=8).fit(X, costs)

@@ -167,3 +167,13 @@ def test_a_users_phi_fits_natively_or_by_cvxpy():
     assert own_hinge.objective_ == pytest.approx(
         LLW("hinge", cost_matrix=C).fit(X, y).objective_, 1e-4
     )
+
+
+@pytest.mark.parametrize("params", [{"solver": "cvxpy"}, {"penalty": "l1"}])
+@pytest.mark.parametrize("unit", [1e-7, 1e7])
+def test_cvxpy_gives_the_same_model_in_any_units(params, unit):
+    X, y = blobs(60)
+    model = LLW("logistic", kernel="linear", **params)
+    expected = model.fit(X, y).objective_
+    assert model.fit(unit * X, y).objective_ == pytest.approx(expected, rel=1e-6)
+    assert model.dual_gap_is_bound_ == ("solver" in params)

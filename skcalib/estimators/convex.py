@@ -143,6 +143,9 @@ class ConvexClassifier(SumZeroClassifier):
         self._store(fit)
         self.alpha_, self.cost_unit_ = fit.alpha, data.cost_unit
         self.objective_, self.dual_gap_ = solution.objective, solution.gap
+        self.dual_gap_is_bound_ = not settings.program or settings.program.has_true_gap(
+            settings.loss
+        )
         self.n_iter_ = max(solution.n_iter, 1)
         # The dual point is as large as the cost table, so it is kept only on request.
         self._start = solution.coef, solution.slopes if self.warm_start else None

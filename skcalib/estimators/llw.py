@@ -84,6 +84,8 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
         The values used.
     objective_, dual_gap_ : float
         The objective reached, and a bound on how far it is above its minimum.
+    dual_gap_is_bound_ : bool
+        False for a problem that only cvxpy can solve, whose `dual_gap_` is its solver's estimate.
     cost_unit_ : float
         One unit of c̃ in the user's units.
     n_iter_ : int

@@ -31,6 +31,11 @@ class Features(ABC):
 
     _factorised: tuple[np.ndarray, float, Preconditioner] | None = None
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """The typical size of each feature, or one size for all."""
+        return np.sqrt([self.scale])
+
     @abstractmethod
     def scores(self, coef: np.ndarray) -> np.ndarray:
         """Each function's value on each row."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from skcalib.costs.labels import encode
 from skcalib.features.rows import as_rows, is_dask
@@ -30,7 +31,7 @@ def row_hashes(X: Any, *, exact: bool = False) -> np.ndarray:
     if sparse.issparse(X):
         X = X.tocsr()
     elif not is_dask(X):
-        X = _as_numbers(X)
+        X = _as_numbers(X, exact)
     rows = as_rows(X)
     multipliers = mix(np.arange(1, rows.n_columns + 1, dtype=np.uint64)) | np.uint64(1)
     block_hashes = partial(_block_hashes, multipliers=multipliers, exact=exact)
@@ -53,9 +54,12 @@ def uniform(hashes: np.ndarray, seed: int) -> np.ndarray:
 
 def _block_hashes(block: Any, multipliers: np.ndarray, exact: bool) -> np.ndarray:
     values = block.data if sparse.issparse(block) else block
-    with np.errstate(over="ignore"):
-        # Adding 0 turns -0 into 0, whose bits are 0: sparse and dense rows then agree.
-        values = np.add(values, 0, dtype=np.float64 if exact else np.float32, casting="unsafe")
+    if exact and values.dtype.kind in "iu":
+        values = values.astype(np.int64)
+    else:
+        with np.errstate(over="ignore"):
+            # Adding 0 turns -0 into 0, whose bits are 0: sparse and dense rows then agree.
+            values = np.add(values, 0, dtype=np.float64 if exact else np.float32, casting="unsafe")
     bits = values.view(f"u{values.itemsize}")
     bits ^= bits >> (4 * values.itemsize)
     if not sparse.issparse(block):
@@ -64,21 +68,25 @@ def _block_hashes(block: Any, multipliers: np.ndarray, exact: bool) -> np.ndarra
     return np.diff(running[block.indptr])
 
 
-def _as_numbers(X: Any) -> np.ndarray:
+def _as_numbers(X: Any, exact: bool) -> np.ndarray:
     """A 2-D numeric array that tells the same rows apart as X."""
-    if hasattr(X, "iloc") and X.ndim == 2 and any(t.kind not in "biuf" for t in X.dtypes):
-        return np.column_stack([_column_numbers(X.iloc[:, j]) for j in range(X.shape[1])])
-    texts = isinstance(X, list | tuple) and isinstance(X[0], str)
-    array = np.asarray(X, dtype=object if texts else None)
-    array = array.reshape(len(array), -1)
-    if array.dtype.kind in "biuf":
-        return array
-    return np.column_stack([_column_numbers(column) for column in array.T])
+    if hasattr(X, "columns") and len({str(dtype) for dtype in X.dtypes}) > 1:
+        columns = [np.asarray(_safe_indexing(X, j, axis=1)) for j in range(X.shape[1])]
+    else:
+        texts = isinstance(X, list | tuple) and isinstance(X[0], str)
+        array = np.asarray(X, dtype=object if texts else None)
+        array = array.reshape(len(array), -1)
+        if array.dtype.kind in "biuf":
+            return array
+        columns = list(array.T)
+    return np.column_stack([_column_numbers(column, exact) for column in columns])
 
 
-def _column_numbers(column: Any) -> np.ndarray:
-    try:
-        return np.asarray(column, dtype=np.float64)
-    except (TypeError, ValueError):
-        texts = np.array([str(cell) for cell in column], dtype=object)
-        return (label_hashes(texts) >> 11).astype(np.float64)
+def _column_numbers(column: np.ndarray, exact: bool) -> np.ndarray:
+    """Floats or, when `exact`, their bits: "3.1" is not "3.10", and large integers stay whole."""
+    if column.dtype.kind == "f" and exact:
+        return (column.astype(np.float64) + 0).view(np.int64)
+    if column.dtype.kind in "biufmM":
+        return column.astype(np.int64 if exact else np.float64)
+    hashes = label_hashes(np.array([repr(cell) + ";" for cell in column.tolist()], dtype=object))
+    return hashes.astype(np.int64) if exact else (hashes >> 40).astype(np.float64)

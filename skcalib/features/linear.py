@@ -39,6 +39,10 @@ class LinearFeatures(Features):
         cheap_gram = self.width <= _WIDEST_GRAM and not self._stay_sparse
         self.gram_width = self.width if cheap_gram else None
 
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.sqrt(np.where(self._squares > 0, self._squares, self.scale))
+
     def scores(self, coef: np.ndarray) -> np.ndarray:
         if not self._stay_sparse:
             return self._mapped.scores(coef)

@@ -28,7 +28,8 @@ class RiskCertificate:
     surrogate_risk : float or None
         Mean held-out surrogate loss: an estimate. None for a model without sum-zero scores.
     surrogate_regret : float or None
-        Upper bound on the surrogate regret, or an estimate of it if `regret_is_estimate`.
+        Upper bound on the surrogate regret, or an estimate of it if `regret_is_estimate`. Unless
+        it was stated, it is that of the boxed scores: extreme ones shrunk, with the same decisions.
     calibration_bound : float or None
         The calibration bound at `surrogate_regret`; an estimate when that is one.
     regret_is_estimate : bool
@@ -41,8 +42,10 @@ class RiskCertificate:
         As given to `certify`.
     n_samples, n_units : int
         Held-out rows, and independent units among them (groups, or the rows again).
-    excess_over_cells : bool
-        True when `cells` were given, so that the excess is over the best rule on those cells.
+    rival : str
+        The rule that `excess_bound` compares with.
+    is_weighted : bool
+        True when costs are means under `sample_weight`.
     """
 
     risk: float
@@ -55,7 +58,8 @@ class RiskCertificate:
     n_candidates: int
     n_samples: int
     n_units: int
-    excess_over_cells: bool = False
+    rival: str = "the best possible rule"
+    is_weighted: bool = False
     surrogate_risk: float | None = None
     surrogate_regret: float | None = None
     calibration_bound: float | None = None
@@ -82,11 +86,11 @@ class RiskCertificate:
         level = f"With {100 * self.confidence:.12g}% confidence"
         if self.n_candidates > 1:
             level += f", allowing for {self.n_candidates} candidates"
-        rival = "best rule on the given cells" if self.excess_over_cells else "best possible rule"
+        mean = "Weighted mean" if self.is_weighted else "Mean"
         sentences = [
-            f"Mean cost on {rows}: {self.risk:.4g}.",
+            f"{mean} cost on {rows}: {self.risk:.4g}.",
             f"{level}, the expected cost is at most {rounded_up(self.risk_bound, 4)}.",
-            f"{level}, it is at most {rounded_up(self.excess_bound)} above that of the {rival}.",
+            f"{level}, it is at most {rounded_up(self.excess_bound)} above that of {self.rival}.",
         ]
         regret, bound = self.surrogate_regret, self.calibration_bound
         if regret is not None and bound is not None and self.regret_is_estimate:
@@ -95,9 +99,10 @@ class RiskCertificate:
                 f"{regret:.3g}, which would leave at most {bound:.3g} to gain."
             )
         elif regret is not None and bound is not None and self.regret_source != "none":
+            boxed = "" if self.regret_source == "surrogate_regret" else " of the boxed scores"
             sentences.append(
-                f"The surrogate regret is at most {rounded_up(regret)}, so the calibration bound "
-                f"alone gives {rounded_up(bound)}."
+                f"The surrogate regret{boxed} is at most {rounded_up(regret)}, so the calibration "
+                f"bound alone gives {rounded_up(bound)}."
             )
         if self.true_excess is not None:
             sentences.append(f"The true excess cost on these rows is {self.true_excess:.3g}.")

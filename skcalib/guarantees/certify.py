@@ -4,7 +4,7 @@ from typing import Any
 
 from skcalib.costs.spec import chosen
 from skcalib.guarantees.certificate import RiskCertificate
-from skcalib.guarantees.evidence import gather
+from skcalib.guarantees.evidence import Evidence, gather
 from skcalib.guarantees.excess import cell_bound, cost_bound, margin_bound
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.regret import find_regret
@@ -129,7 +129,12 @@ def issue(
             excess["calibration"] = calibration
         if regret.scores is not None:
             excess["margin"] = margin_bound(evidence, regret.scores, regret.value, for_margins)
-        assumptions += filter(None, [regret.assumption, evidence.calibration.loss.proviso])
+        assumptions += filter(None, [evidence.calibration.loss.proviso, regret.assumption])
+        if regret.assumption and (sample.is_weighted or options.groups is not None):
+            assumptions.append(
+                "that is so in the population as reweighted by the sample weights or by giving "
+                "each group an equal say"
+            )
         notes.append(regret.note)
         losses = surrogate(evidence.calibration.loss, evidence.scores, evidence.shifted)
         from_scores = {
@@ -158,6 +163,13 @@ def issue(
         n_candidates=int(options.n_candidates),
         n_samples=len(paid),
         n_units=sample.n_units,
-        excess_over_cells=options.cells is not None,
+        rival=_rival(evidence, options),
+        is_weighted=sample.is_weighted,
         **from_scores,
     )
+
+
+def _rival(evidence: Evidence, options: Options) -> str:
+    rule = "the best possible rule" if options.cells is None else "the best rule on the given cells"
+    # Without a matrix, nothing says that the training classes are all the classes.
+    return f"{rule} that uses the model's classes" if evidence.spec.zero_one else rule

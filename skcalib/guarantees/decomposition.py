@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing
 from skcalib.costs.models import unwrap
 from skcalib.guarantees.evidence import Evidence, gather, sum_zero_scores
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.regret import find_regret, known_costs, reference_costs
+from skcalib.guarantees.regret import known_costs, reference_costs
 from skcalib.theory.bound import rounded_up
 from skcalib.theory.margin import surrogate
 
@@ -52,7 +52,7 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
 
     The best model of the class is estimated by refitting on the held-out inputs with noise-free
     costs, which needs `conditional_costs` or a `reference`. Without them, estimation and
-    approximation error are only bounded, each by the whole regret.
+    approximation error are each given as the whole regret, which they cannot exceed.
 
     Parameters
     ----------
@@ -80,15 +80,9 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
         predicted = reference_costs(evidence, X, y, options.reference, False)
         rho, source = np.maximum(predicted, 0.0), "the reference's costs taken as true"
     else:
-        found = find_regret(evidence, X, y, options, options.error, False)
-        basis = found.assumption or (
-            f"the surrogate risk of the boxed scores, at {100 * options.confidence:g}% confidence"
-        )
-        whole = ErrorTerm(found.value, "bound", "at most the regret; a reference would split it")
-        assumed = "; ".join([basis, *evidence.assumptions])
-        return RiskDecomposition(
-            optimisation, whole, whole, ErrorTerm(found.value, "bound", assumed)
-        )
+        whole = _whole_regret(evidence, options)
+        part = whole._replace(note="at most the whole regret; a reference would split it")
+        return RiskDecomposition(optimisation, part, part, whole)
     regret = _regret(evidence, evidence.scores, rho)
     best = _best_in_class(evidence, unwrap(model, X)[1], rho)
     approximation = min(_regret(evidence, best, rho), regret)
@@ -100,10 +94,22 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
     )
 
 
+def _whole_regret(evidence: Evidence, options: Options) -> ErrorTerm:
+    assert evidence.scores is not None
+    stated = options.regret_for("surrogate_regret", evidence.estimator.calibration_bound_.phi)
+    if stated is not None:
+        return ErrorTerm(stated, "bound", "as stated in surrogate_regret")
+    losses = surrogate(evidence.calibration.loss, evidence.scores, evidence.shifted)
+    note = "the held-out surrogate risk, which overstates the regret by its noise"
+    return ErrorTerm(evidence.sample.mean(losses), "estimate", note)
+
+
 def _optimisation_error(estimator: Any) -> ErrorTerm:
     if not hasattr(estimator, "dual_gap_"):
         return ErrorTerm(0.0, "exact", "the model is defined by its algorithm, not as a minimiser")
     gap = float(estimator.dual_gap_ * estimator.cost_unit_)
+    if not estimator.dual_gap_is_bound_:
+        return ErrorTerm(gap, "estimate", "the gap that cvxpy's solver reports for its objective")
     return ErrorTerm(gap, "bound", "the duality gap, which bounds the training objective's excess")
 
 

@@ -102,6 +102,14 @@ def gather(
     return Evidence(estimator, spec, table, columns, scores, limits, sample, assumptions)
 
 
+def check_limits(model: Any, y: Any, options: Options, strict: bool) -> None:
+    """Raise if these rows break a stated limit on costs or weights, or need one."""
+    spec = costs_for(model, y, options.cost_matrix, options.costs)
+    table = spec.table(y, options.costs)
+    _cost_range(unwrap(model)[0], spec, table, options, strict)
+    _weights(options, table, strict)
+
+
 def refuse_training_data(model: Any, X: Any, y: Any, role: str) -> None:
     """Raise if one of our estimators was fitted on these very rows."""
     estimator, features = unwrap(model, X)
@@ -172,4 +180,4 @@ def _weights(options: Options, table: np.ndarray, strict: bool) -> tuple[np.ndar
         return weights / weights.max(), f"no weight exceeds the largest seen, {weights.max():g}"
     if weights.max() > limit:
         raise ValueError(f"A weight of {weights.max():g} exceeds the stated max_weight={limit:g}.")
-    return weights / limit, f"no weight exceeds {limit:g}"
+    return weights / limit, f"each weight depends on its own row alone, and none exceeds {limit:g}"

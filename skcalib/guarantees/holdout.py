@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from skcalib.costs.tables import check_same_rows
 from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.certify import issue
-from skcalib.guarantees.evidence import refuse_training_data
+from skcalib.guarantees.evidence import check_limits, refuse_training_data
 from skcalib.guarantees.options import Options
 
 
@@ -63,6 +63,7 @@ def fit_and_certify(
     elif options.reference is not None:
         refuse_training_data(options.reference, X_test, y_test, "reference")
     fitted = _fit(model, X_train, y_train, training)
+    check_limits(fitted, y, options, strict)  # The training rows can refute a limit too.
     # A frozen model ignores `fit`, and may well have seen the test rows.
     is_fresh = needs_fitting(clone(model))
     return fitted, issue(fitted, X_test, y_test, testing, strict=strict, disjoint=is_fresh)

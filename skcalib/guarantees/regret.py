@@ -56,14 +56,22 @@ def known_costs(evidence: Evidence, X: Any, options: Options) -> np.ndarray:
     rho = evidence.spec.per_example(
         given(X) if callable(given) else given, "conditional_costs", X=X
     )
-    surplus = (rho - evidence.shifted).mean(axis=1)
     in_range = rho.min() >= -1e-9 * spread and rho.max() <= (1 + 1e-9) * spread
-    if not in_range or any(
-        evidence.sample.upper(sign * surplus, -spread, spread, 1e-9) < 0 for sign in (1, -1)
+    # A loose test, for slips such as unshifted costs, swapped columns or ignored weights.
+    surplus = rho - evidence.shifted
+    means = np.r_[
+        evidence.sample.shares @ surplus, evidence.sample.shares @ chosen(surplus, evidence.columns)
+    ]
+    worst = int(np.abs(means).argmax())
+    suspect = surplus[:, worst] if worst < rho.shape[1] else chosen(surplus, evidence.columns)
+    if (
+        not in_range
+        or evidence.sample.upper(-np.sign(means[worst]) * suspect, -spread, spread, 1e-10) < 0
     ):
         raise ValueError(
             "conditional_costs do not match the observed costs. They must be the expectation, "
-            f"given x, of each cost less its row's minimum, so between 0 and {spread:g}."
+            f"given x, of each cost less its row's minimum, so between 0 and {spread:g}, under "
+            "any weights or groups."
         )
     return np.clip(rho, 0.0, spread)
 

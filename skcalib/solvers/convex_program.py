@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from skcalib.solvers.native import is_native, solve
 from skcalib.solvers.problem import Problem, Solution, Start, Stopping
+from skcalib.theory.loss import Loss
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,10 @@ class ConvexProgram:
     constraints: Callable[[Any, Any], Any] | None = None
     code: np.ndarray | None = None
 
+    def has_true_gap(self, loss: Loss) -> bool:
+        """Whether the gap is a bound; otherwise it is Clarabel's own estimate."""
+        return self.penalty == "l2" and self.constraints is None and is_native(loss)
+
     def __call__(
         self, problem: Problem, stopping: Stopping, start: Start | None = None
     ) -> Solution:
@@ -25,10 +31,12 @@ class ConvexProgram:
 
         n_actions, width = len(problem.costs), problem.features.width
         if self.code is None:
-            coef: Any = cp.Variable((n_actions, width))
-            constraints = [cp.sum(coef, axis=0) == 0]
+            unitless: Any = cp.Variable((n_actions, width))
+            constraints = [cp.sum(unitless, axis=0) == 0]
         else:
-            coef, constraints = self.code @ cp.Variable((n_actions - 1, width)), []
+            unitless, constraints = self.code @ cp.Variable((n_actions - 1, width)), []
+        # Clarabel's tolerances are absolute, so its variables must be near 1 in any units.
+        coef = cp.multiply(unitless, np.broadcast_to(1 / problem.features.sizes, unitless.shape))
         if self.constraints is not None:
             constraints += self._user_constraints(problem, coef)
         costly = np.nonzero(problem.costs)
@@ -38,7 +46,7 @@ class ConvexProgram:
         loss = (
             problem.costs[costly] @ problem.loss.expression(scores[costly]) if costly[0].size else 0
         )
-        objective = size * (loss + problem.alpha * self._penalty(coef))
+        objective = size * (loss + problem.alpha * self._penalty(problem, coef))
         program = cp.Problem(cp.Minimize(objective), constraints)
         if not program.is_dcp():
             raise ValueError("The constraints, or φ's expression, are not convex by cvxpy's rules.")
@@ -63,14 +71,14 @@ class ConvexProgram:
             raise ValueError("constraints(coef, intercept) must return cvxpy constraints.")
         return given
 
-    def _penalty(self, coef: Any) -> Any:
+    def _penalty(self, problem: Problem, coef: Any) -> Any:
         import cvxpy as cp
 
         if self.penalty == "l2":
             return cp.sum_squares(coef) / 2
         weights, intercept = coef[:, :-1], coef[:, -1]
         norms = cp.abs(weights) if self.penalty == "l1" else cp.norm(weights, 2, axis=0)
-        return cp.sum(norms) + cp.sum_squares(intercept) / 2
+        return cp.sum(norms) + np.sqrt(problem.features.scale) * cp.sum_squares(intercept) / 2
 
     def _solution(
         self,
@@ -87,12 +95,19 @@ class ConvexProgram:
         scores = problem.scores(reduced)
         loss = np.vdot(problem.costs, problem.loss.value(scores))
         objective = float(
-            loss + problem.alpha * self._penalty(cp.Constant(problem.basis @ reduced)).value
+            loss
+            + problem.alpha * self._penalty(problem, cp.Constant(problem.basis @ reduced)).value
         )
-        # Clarabel's dual point is feasible only up to its residual, which counts against it.
-        slack = abs(raw.obj_val - raw.obj_val_dual) / size + (raw.r_dual + raw.r_prim) * abs(value)
-        gap = abs(objective - value) + slack
-        converged = str(raw.status) == "Solved" or stopping.reached(objective, gap)
+        if self.has_true_gap(problem.loss):
+            # Clarabel's dual point is only nearly feasible. A native solver's gives a true bound.
+            dual = solve(
+                problem, Stopping(min(stopping.tol, 1e-6) / 10, 1000), Start(reduced, None)
+            )
+            gap = max(objective - dual.objective, 0.0) + dual.gap
+            converged = stopping.reached(objective, gap / 10)
+        else:
+            gap = abs(objective - value) + abs(raw.obj_val - raw.obj_val_dual) / size
+            converged = str(raw.status) == "Solved" or stopping.reached(objective, gap)
         return Solution(reduced, None, scores, objective, gap, raw.iterations, converged)
 
 
