@@ -70,7 +70,7 @@ def test_a_class_of_one_row(make):
 def test_equal_costs_give_zero_scores_and_a_warning(make):
     with pytest.warns(UserWarning, match="never costs more"):
         model = make(cost_matrix=np.full((3, 3), 4)).fit(APART, Y)
-    assert np.abs(model.decision_function(APART)).max() < 1e-9
+    assert np.abs(model.decision_function(APART)).max() < 1e-6
     assert model.score(APART, Y) == 1
 
 

@@ -73,7 +73,7 @@ class LinearFeatures(Features):
         def hessian_times(vectors: np.ndarray) -> np.ndarray:
             return self.pullback(self.scores(vectors) * row_weights)
 
-        rank = min(_SKETCH_RANK, _KEPT_BYTES // (self.width + self.n_rows) // 2) or 1
+        rank = min(_SKETCH_RANK, max(_KEPT_BYTES // (self.width + self.n_rows) // 8, 4))
         diagonal = row_weights.sum() * self._squares
         if self._sketch is None:
             probes = hessian_times(np.random.default_rng(0).standard_normal((rank, self.width)))

@@ -103,9 +103,11 @@ class _Model:
         self._can_split = any(rows.feature_num_bin(j) > 1 for j in range(rows.num_feature()))
 
     def grow(self, rounds: int) -> np.ndarray:
+        if not self._can_split:
+            return self._held_out_scores
         self.booster.reset_parameter(self._setting)
         before = self.booster.current_iteration()
-        for _ in range(rounds * self._can_split):
+        for _ in range(rounds):
             self.booster.update(fobj=self._derivatives)
         if self._held_out_scores.size and self.booster.current_iteration() > before:
             new = tree_scores(

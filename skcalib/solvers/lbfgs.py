@@ -102,7 +102,7 @@ def lbfgs(
     give_way: Callable[[int, np.ndarray], bool],
 ) -> Solution:
     """Solve the problem, unless `give_way(iteration, scores)` says another method should."""
-    at_zero = float(problem.costs.sum() * problem.loss.value(np.zeros(1))[0])
+    at_zero = float(problem.costs.sum() * problem.loss.value(np.zeros(1))[0]) or 1.0
     typical = float(problem.loss.curvature(np.linspace(-2.0, 0.0, 20)).mean()) or 1.0
     flattens = problem.loss.curvature(np.array([-5.0]))[0] < typical / 2
 

@@ -123,6 +123,7 @@ class UserLoss(Loss):
         edges = np.r_[fine[np.unique(progress.astype(int), return_index=True)[1]], fine[-1]]
         low, high = edges[:-1, None], edges[1:, None]
         moves = np.geomspace(1e-4, 1e3, 72) * (1.0 + low) ** 0.5
+        moves = np.hstack([moves, low - max(self.minimiser, -1e3)])
         drop = self.value(low) - self.value(low - moves)
         rise = np.where(
             high + moves <= self._last_finite, self.value(high + moves) - self.value(high), 1e300

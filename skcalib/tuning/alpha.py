@@ -28,7 +28,9 @@ class _Trial(NamedTuple):
         Differences are paired and in standard errors; the steadier surrogate settles close calls.
         """
         differences = self.losses - margin * stronger.losses
-        cost, surrogate = differences.sum(axis=1) / (np.linalg.norm(differences, axis=1) + 1e-300)
+        # The floor keeps rounding noise between two equal fits from looking like evidence.
+        errors = np.linalg.norm(differences, axis=1) + 1e-8 * self.losses.sum(axis=1) + 1e-300
+        cost, surrogate = differences.sum(axis=1) / errors
         return bool(cost + 0.3 * surrogate < -0.3)
 
 
