@@ -57,7 +57,10 @@ def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
 def test_sparse_columns_are_never_densified(kernel):
     wide = sparse.random_array((2000, 50_000), density=2e-4, rng=0, format="csr")
     model = LLW(kernel=kernel, alpha=0.01, n_components=100)
-    assert peak_bytes(lambda: model.fit(wide, np.arange(2000) % 2).predict(wide)) < 8 * 2000 * 50_000 / 6
+    assert (
+        peak_bytes(lambda: model.fit(wide, np.arange(2000) % 2).predict(wide))
+        < 8 * 2000 * 50_000 / 6
+    )
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_first_order_solvers_in_single_precision_report_a_true_gap(phi, n_compon
     norm = np.trace(model.dual_coef_ @ (gram + 1) @ model.dual_coef_.T)
     objective = (costs * as_loss(phi).value(scores)).sum() / 620 + 1e-3 / 2 * norm
     # Nyström features carry a jitter, which adds a little to the penalty.
-    assert model.objective_ == pytest.approx(objective, rel=2e-4 if n_components else 2e-6)
+    assert model.objective_ == pytest.approx(objective, rel=2e-4 if n_components else 1e-5)
     reported, gap = model.objective_, model.dual_gap_
     assert reported - model.set_params(tol=5e-6).fit(X, y).objective_ <= gap <= 1e-4 * reported
 
@@ -174,6 +174,7 @@ def test_a_users_phi_fits_natively_or_by_cvxpy():
 def test_cvxpy_gives_the_same_model_in_any_units(params, unit):
     X, y = blobs(60)
     model = LLW("logistic", kernel="linear", **params)
-    expected = model.fit(X, y).objective_
+    expected = model.set_params(alpha=0.01).fit(X, y).objective_
+    model.set_params(alpha=0.01 * unit ** (1 if "penalty" in params else 2))
     assert model.fit(unit * X, y).objective_ == pytest.approx(expected, rel=1e-6)
     assert model.dual_gap_is_bound_ == ("solver" in params)

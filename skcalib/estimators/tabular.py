@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
@@ -31,7 +32,8 @@ class TabularClassifier(SumZeroClassifier):
             X = canonical(validate_data(self, X, reset=reset, accept_sparse="csr", **numeric))
             if reset:
                 self.categories_ = [None] * X.shape[1]
-            return X
+            # LightGBM warns about sparse arrays, and takes sparse matrices.
+            return sparse.csr_matrix(X) if sparse.issparse(X) else X
         if not hasattr(X, "columns"):
             X = check_array(X, dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)

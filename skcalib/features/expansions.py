@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,17 +76,23 @@ class ExactKernelFeatures(Features):
         return apply
 
 
+class Sample(NamedTuple):
+    """Distinct rows that stand for all of them in a preconditioner."""
+
+    landmarks: np.ndarray
+    drawn: np.ndarray
+    #: Each row's group of duplicates, whose whole weight one of them carries.
+    group: np.ndarray
+
+
 class WhitenedFeatures(Features):
     """Features k(x, landmarks)·R, whose norm is the kernel's: the Nyström method.
 
     They are stored if they fit in half of `working_memory`. Otherwise R moves to the coefficients,
     so that no pass costs n·m², and the kernel of the rows that do not fit is computed each time.
-    `own` are the landmarks' rows, and `sample` stands for the others in the preconditioner.
     """
 
-    def __init__(
-        self, basis: Basis, rows: Rows, root: np.ndarray | None, own: np.ndarray, sample: np.ndarray
-    ) -> None:
+    def __init__(self, basis: Basis, rows: Rows, root: np.ndarray | None, sample: Sample) -> None:
         dtype = basis.gram.dtype.type
         self.basis, self.scale, self.landmarks = basis, basis.scale, basis.landmarks
         self._root = positive_part_root(basis.gram).astype(dtype) if root is None else root
@@ -98,7 +104,7 @@ class WhitenedFeatures(Features):
             self._mapped.multiply(self._root)
         # Whitening a float32 Gram matrix after the fact would magnify its rounding errors.
         self.gram_width = self.width if self._is_stored or dtype is np.float64 else None
-        self._own, self._sample = own, sample
+        self._sample = sample
         self._unit_gram: np.ndarray | None = None
 
     def scores(self, coef: np.ndarray) -> np.ndarray:
@@ -118,10 +124,13 @@ class WhitenedFeatures(Features):
 
     def _shared_gram(self, row_weights: np.ndarray) -> np.ndarray:
         """The landmarks count for themselves and the sample for the rest. It is computed once."""
-        total = float(row_weights.sum())
+        total = float(row_weights.sum()) or 1.0
         if self._unit_gram is None:
-            shares, own = row_weights / total, self._own
-            others = np.setdiff1d(self._sample, own)
+            own, drawn, group = self._sample
+            shares, others = (
+                np.bincount(group, row_weights / total)[group],
+                np.setdiff1d(drawn, own),
+            )
             rest = max(1.0 - shares[own].sum(), 0.0) / (shares[others].sum() or 1.0)
             features = self._mapped.take(np.r_[own, others])
             features = features if self._is_stored else features @ self._root

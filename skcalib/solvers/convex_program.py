@@ -46,7 +46,7 @@ class ConvexProgram:
         loss = (
             problem.costs[costly] @ problem.loss.expression(scores[costly]) if costly[0].size else 0
         )
-        objective = size * (loss + problem.alpha * self._penalty(problem, coef))
+        objective = size * (loss + self._penalty(problem, unitless))
         program = cp.Problem(cp.Minimize(objective), constraints)
         if not program.is_dcp():
             raise ValueError("The constraints, or φ's expression, are not convex by cvxpy's rules.")
@@ -71,14 +71,16 @@ class ConvexProgram:
             raise ValueError("constraints(coef, intercept) must return cvxpy constraints.")
         return given
 
-    def _penalty(self, problem: Problem, coef: Any) -> Any:
+    def _penalty(self, problem: Problem, unitless: Any) -> Any:
+        """alpha times the penalty on unitless / sizes, with every cone's argument near 1."""
         import cvxpy as cp
 
+        sizes = np.broadcast_to(problem.features.sizes, unitless.shape[1])
         if self.penalty == "l2":
-            return cp.sum_squares(coef) / 2
-        weights, intercept = coef[:, :-1], coef[:, -1]
-        norms = cp.abs(weights) if self.penalty == "l1" else cp.norm(weights, 2, axis=0)
-        return cp.sum(norms) + np.sqrt(problem.features.scale) * cp.sum_squares(intercept) / 2
+            return cp.sum(cp.square(unitless), axis=0) @ (problem.alpha / 2 / sizes**2)
+        weights, intercept = unitless[:, :-1], unitless[:, -1]
+        norms = cp.norm(weights, 1 if self.penalty == "l1" else 2, axis=0)
+        return cp.hstack([norms, cp.sum_squares(intercept) / 2]) @ (problem.alpha / sizes)
 
     def _solution(
         self,
@@ -94,10 +96,8 @@ class ConvexProgram:
         reduced = problem.basis.T @ coef
         scores = problem.scores(reduced)
         loss = np.vdot(problem.costs, problem.loss.value(scores))
-        objective = float(
-            loss
-            + problem.alpha * self._penalty(problem, cp.Constant(problem.basis @ reduced)).value
-        )
+        unitless = cp.Constant(problem.basis @ reduced * problem.features.sizes)
+        objective = float(loss + self._penalty(problem, unitless).value)
         if self.has_true_gap(problem.loss):
             # Clarabel's dual point is only nearly feasible. A native solver's gives a true bound.
             dual = solve(

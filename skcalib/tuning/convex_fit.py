@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skcalib.features.base import Features
-from skcalib.features.expansions import Basis, ExactKernelFeatures, WhitenedFeatures
+from skcalib.features.expansions import Basis, ExactKernelFeatures, Sample, WhitenedFeatures
 from skcalib.features.kernels import Kernel, scaled_gamma
 from skcalib.features.linear import LinearFeatures
 from skcalib.features.rows import Rows, dense
@@ -114,7 +114,7 @@ def _features(
     if settings.program is None and not factorised and not indefinite:
         return ExactKernelFeatures(exact), costs
     everyone = np.arange(len(distinct))
-    return WhitenedFeatures(exact, Rows(exact.points), None, everyone, everyone), costs
+    return WhitenedFeatures(exact, Rows(exact.points), None, Sample(*[everyone] * 3)), costs
 
 
 def _tune(data: TrainingSet, settings: Settings, problem: Problem) -> tuple[float, Start | None]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skcalib.features.distinct import DistinctRows
-from skcalib.features.expansions import Basis, WhitenedFeatures
+from skcalib.features.expansions import Basis, Sample, WhitenedFeatures
 from skcalib.features.kernels import Kernel
 from skcalib.features.rows import Rows
 from skcalib.solvers.lbfgs import lbfgs
@@ -20,7 +20,7 @@ def nystroem(basis: Basis, rows: Rows, distinct: DistinctRows, seed: int) -> Whi
     # The more a pass over the rows costs, the more a closer preconditioner is worth.
     size = len(basis.chosen)
     sample = distinct.sample(int(np.clip(len(distinct) // 10, 3 * size, 30 * size)), seed + 1)
-    return WhitenedFeatures(basis, rows, basis.root(), basis.chosen, sample)
+    return WhitenedFeatures(basis, rows, basis.root(), Sample(basis.chosen, sample, distinct.group))
 
 
 def choose_landmarks(
