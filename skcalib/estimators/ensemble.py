@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skcalib.estimators.members import Task, fit_member, member_scores, reads_raw_table, templates
+from skcalib.estimators.members import Task, templates
+from skcalib.estimators.out_of_fold import fit_member, member_scores, reads_raw_table
 from skcalib.estimators.progress import Progress
 from skcalib.estimators.tabular import TabularClassifier
 from skcalib.extras import require
