@@ -92,6 +92,8 @@ class RiskCertificate:
             f"{level}, the expected cost is at most {rounded_up(self.risk_bound, 4)}.",
             f"{level}, it is at most {rounded_up(self.excess_bound)} above that of {self.rival}.",
         ]
+        if self.excess_method == "cost":
+            sentences.append("These rows cannot show how much of the cost is avoidable.")
         regret, bound = self.surrogate_regret, self.calibration_bound
         if regret is not None and bound is not None and self.regret_is_estimate:
             sentences.append(
