@@ -4,6 +4,7 @@ from abc import abstractmethod
 from functools import cached_property
 
 import numpy as np
+from sklearn.utils import gen_batches
 
 from skcalib.theory.phi import Phi
 
@@ -68,16 +69,25 @@ class Loss(Phi):
         return np.maximum(-(rho * self.conjugate(slopes)).sum(axis=1), 0.0)
 
     def _stationary_scores(self, rho: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and slopes with equal ρₖ φ′(tₖ), by bisection on the best action's score."""
-        ratio = rho.min(axis=1, keepdims=True) / rho
-        top = np.zeros((len(rho), 1))
-        step = np.arcsinh(min(self._rising_branch[0][-1], 1e3 * rho.shape[1]))
+        """Scores and slopes with equal ρₖ φ′(tₖ), on blocks that stay in the processor's cache."""
+        scores, slopes = np.empty((2, *rho.shape))
+        for rows in gen_batches(len(rho), max(2**14 // rho.shape[1], 1)):
+            scores[rows].T[:], slopes[rows].T[:] = self._bisect(np.ascontiguousarray(rho[rows].T))
+        return scores, slopes
+
+    def _bisect(self, rho: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Search for the best action's score at which the (K, n) scores sum to zero."""
+        ratio = rho.min(axis=0) / rho
+        # The best actions take the trial score itself, which an inverse could miss on a flat φ′.
+        lift = np.where(ratio == 1, np.inf, 0.0)
+        top = np.zeros(rho.shape[1])
+        step = np.arcsinh(min(self._rising_branch[0][-1], 1e3 * len(rho)))
         for _ in range(30):
             step /= 2
             trial = np.sinh(top + step)
             slopes = self.derivative(trial) * ratio
-            scores = np.where(ratio == 1, trial, np.minimum(self.inverse_derivative(slopes), trial))
-            top += step * (scores.sum(axis=1, keepdims=True) <= 0)
+            scores = np.minimum(self.inverse_derivative(slopes) + lift, trial)
+            top += step * (scores.sum(axis=0) <= 0)
         return scores, slopes
 
     @cached_property

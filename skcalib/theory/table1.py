@@ -6,7 +6,7 @@ cvxpy is imported where it is used, to keep `import skcalib` light.
 from typing import Any
 
 import numpy as np
-from scipy.special import logit, xlog1py, xlogy
+from scipy.special import xlog1py, xlogy
 
 from skcalib.theory.loss import Loss
 
@@ -148,7 +148,7 @@ class Logistic(Loss):
 
     name = "logistic"
 
-    # np.logaddexp and scipy's expit are not vectorised, and take several times as long.
+    # np.logaddexp and scipy's expit and logit are not vectorised, and take several times as long.
     def value(self, s: np.ndarray) -> np.ndarray:
         return np.maximum(s, 0.0) + np.log1p(np.exp(-np.abs(s)))
 
@@ -171,7 +171,8 @@ class Logistic(Loss):
         return np.where(lead < 1e-5, series, xlog1py(b, lead) + xlogy(a, _ratio(2 * a, a + b)))
 
     def inverse_derivative(self, slope: np.ndarray) -> np.ndarray:
-        return logit(np.maximum(slope, 1e-300))
+        slope = np.clip(slope, 1e-300, 1 - 1e-16)
+        return np.log(slope / (1.0 - slope))
 
     def conjugate(self, slope: np.ndarray) -> np.ndarray:
         return xlogy(slope, slope) + xlog1py(1.0 - slope, -slope)
