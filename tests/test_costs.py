@@ -127,6 +127,7 @@ def test_a_csv_matrix_of_numbered_classes(labels):
         (FRAME.replace(8, np.nan), "nan in row 'high', column 'mid'"),
         (FRAME.replace(8, np.inf), "inf in row 'high', column 'mid'"),
         (FRAME.astype(object).replace(8, "$8"), r"'\$8' in row 'high', column 'mid'"),
+        (pd.concat([FRAME, FRAME.sum().to_frame("Total").T]), "spreadsheet's total"),
         (FRAME.reset_index(), "index_col=0"),
         (pd.concat([FRAME, FRAME[:1]]), "'low' appears more than once"),
         (csv(";low;mid\nlow;0;1\n"), "separator"),

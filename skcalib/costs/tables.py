@@ -30,6 +30,12 @@ def read_matrix(cost_matrix: Any) -> Table:
         return Table(_finite(cost_matrix, "cost_matrix"), None, None)
     refuse_repeats(rows, "the rows of cost_matrix")
     refuse_repeats(columns, "the columns of cost_matrix")
+    for label in set(rows) ^ set(columns):
+        if str(label).strip().lower() in ("total", "totals", "grand total", "sum"):
+            raise ValueError(
+                f"cost_matrix has {label!r} on one side only, like a spreadsheet's total. Drop it, "
+                "or rename it if it is a real class or action."
+            )
     return Table(_finite(cells, "cost_matrix", rows, columns), rows, columns)
 
 
