@@ -11,6 +11,7 @@ from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.extras import require
 from skcalib.features.hashing import row_hashes
+from skcalib.features.scaling import SPARSE_ROW_SQUARE
 from skcalib.features.threads import n_threads
 
 _WIDEST_METRIC = 500
@@ -63,7 +64,7 @@ def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int
         n_jobs=n_threads(),
         random_state=seed,
     )
-    linear = Ridge(alpha=1.0 if is_sparse else width)
+    linear = Ridge(alpha=SPARSE_ROW_SQUARE if is_sparse else width)
     members = {
         "boosting": SimplexBoostingClassifier(phi, **trees, **common),
         "kernel": CostSensitiveLLWClassifier(**kernel, **common),
@@ -72,7 +73,7 @@ def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int
     if not is_sparse and 1 < width <= _WIDEST_METRIC:
         members["metric_kernel"] = CostSensitiveLLWClassifier(learn_metric=True, **kernel, **common)
     if task.has_classes:
-        linear = LogisticRegression(C=30.0 if is_sparse else 1.0, max_iter=200)
+        linear = LogisticRegression(max_iter=200)
         probabilities = require("lightgbm", "boosting").LGBMClassifier(
             n_estimators=120,
             min_child_samples=max(min(10, n_rows // 10), 1),

@@ -12,6 +12,8 @@ from skcalib.features.columns import Categories
 Scaling = dict[str, np.ndarray]
 
 _MOST_INDICATORS = 40
+#: A sparse row's squared length: that of 30 standardised columns, which default penalties suit.
+SPARSE_ROW_SQUARE = 30.0
 
 
 def fit_scaling(X: Any, categories: Categories) -> Scaling:
@@ -50,7 +52,7 @@ def apply_scaling(X: Any, scaling: Scaling) -> Any:
     if "rarity" in scaling:
         damped = sparse.csr_matrix(X, dtype=np.float64, copy=True)
         damped.data = np.arcsinh(damped.data) * scaling["rarity"][damped.indices]
-        return normalize(damped)
+        return normalize(damped) * np.sqrt(SPARSE_ROW_SQUARE)
     columns, codes = scaling["levels"]
     parts = [
         _squashed(X, scaling) / scaling["spread"],
