@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skcalib.estimators.sum_zero import SumZeroClassifier
-from skcalib.features.columns import Categories, as_codes, find_categories
+from skcalib.features.columns import Categories, as_codes, describe_columns
 from skcalib.features.rows import canonical, is_dask
 
 
@@ -31,15 +31,18 @@ class TabularClassifier(SumZeroClassifier):
         if not (has_categories or hasattr(X, "columns")):
             X = canonical(validate_data(self, X, reset=reset, accept_sparse="csr", **numeric))
             if reset:
-                self.categories_ = [None] * X.shape[1]
+                self.categories_, self._formats = (
+                    [None] * X.shape[1],
+                    [("numbers", [])] * X.shape[1],
+                )
             # LightGBM warns about sparse arrays, and takes sparse matrices.
             return sparse.csr_matrix(X) if sparse.issparse(X) else X
         if not hasattr(X, "columns"):
             X = check_array(X, dtype=None, ensure_all_finite=False)
         validate_data(self, X, reset=reset, skip_check_array=True)
         if reset:
-            self.categories_ = find_categories(X, self._declared_columns())
-        return check_array(as_codes(X, self.categories_), input_name="X", **numeric)
+            self.categories_, self._formats = describe_columns(X, self._declared_columns())
+        return check_array(as_codes(X, self.categories_, self._formats), input_name="X", **numeric)
 
     def _declared_columns(self) -> list[int]:
         names = list(getattr(self, "feature_names_in_", []))
