@@ -68,3 +68,4 @@ def test_rows_needed_reach_the_width_and_no_fewer_do(method):
     assert width(n - n % 10 + 10) <= 0.2 < width(n - n % 10 - 10)
     assert rows_needed(0.2, max_cost=10, method=method) >= n
     assert rows_needed(0.2, max_cost=10, risk=1, method=method, n_candidates=50) > n
+    assert rows_needed(0.2, min_cost=-4, max_cost=6, risk=-3, method=method) == n

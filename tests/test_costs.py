@@ -103,6 +103,8 @@ def csv(text):
         FRAME.iloc[[2, 0, 1], [1, 0, 2]],
         FRAME.to_dict("index"),
         pl.DataFrame({"truth": LEVELS} | FRAME.to_dict("list")),
+        csv(",,,,\n,,low,mid,high\n,low,0,1,5\n,mid,4,0,1\n,high,1,8,0\n"),
+        pl.read_csv(b"Truth,low,mid,high,,\nlow,0,1,5,,\nmid,4,0,1,,\nhigh,1,8,0,,\n,,,,,\n"),
         csv(",low,mid,high,\nlow,0,1,5,\nmid,4,0,1,\nhigh,1,8,0,\n,,,,\n"),
     ],
 )
@@ -142,6 +144,27 @@ def test_a_csv_matrix_of_numbered_classes(labels):
 def test_bad_matrices_name_the_cause(matrix, message):
     with pytest.raises(ValueError, match=message):
         decision(LLW(cost_matrix=matrix), 2, 5, 3, labels=LEVELS)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "cause"),
+    [
+        (FRAME.assign(refer=0.5).T, "looks transposed: its row 'refer'"),
+        (FRAME.rename(columns={"high": "hihg"}), "Is the column 'hihg' a misspelling"),
+    ],
+)
+def test_a_likely_slip_in_a_legal_matrix_is_named(matrix, cause):
+    with pytest.warns(UserWarning, match=cause):
+        decision(LLW(cost_matrix=matrix), 4, 10, 6, labels=LEVELS)
+
+
+@pytest.mark.parametrize("dtypes", [{}, {"a": "m8[ms]"}, {"a": "m8[ns]"}, {"a": object}])
+def test_durations_are_costs_in_seconds(dtypes):
+    times = pd.DataFrame({"a": [1, 4, None], "b": [2, 2, 2]}).apply(pd.to_timedelta, unit="s")
+    times = times.astype(dtypes)
+    assert expected_cost(times[:2], ["a", "a"], cost_matrix="precomputed") == 2.5
+    with pytest.raises(ValueError, match="in row 2, column 'a'"):
+        expected_cost(times, ["b", "b", "b"], cost_matrix="precomputed")
 
 
 def test_a_csv_read_without_its_index_is_not_an_extra_action():

@@ -183,3 +183,8 @@ def test_a_cost_above_the_limit_is_refused_in_either_part(row):
     costs[row, 0] = 1000
     with pytest.raises(ValueError, match="exceeds the stated max_cost"):
         CertifiedClassifier(LLW(cost_matrix="precomputed"), max_cost=8).fit(X, costs)
+
+
+def test_costs_given_only_to_the_wrapper_are_pointed_out():
+    with pytest.warns(UserWarning, match="fitted for 0-1 cost"):
+        CertifiedClassifier(LLW(), cost_matrix=C).fit(*blobs())

@@ -1,8 +1,10 @@
 """Reading labels, and matching the labels of a cost table to those of the data."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -105,6 +107,30 @@ def refuse_near_misses(strangers: Iterable[Any], known: Iterable[Any]) -> None:
                     f"The cost matrix has a column {stranger!r} and a row {twin!r}. Spell them "
                     "alike if they are one class, or give the extra action a distinct name."
                 )
+
+
+def warn_of_slips(outcomes: Any, actions: np.ndarray, y: Any) -> None:
+    """A labelled matrix that is legal, but more likely transposed or misspelt than meant."""
+    unchoosable = outcomes[positions(outcomes, actions) < 0]
+    extra = [str(action) for action in actions[positions(actions, outcomes) < 0]]
+    if len(unchoosable) in (0, len(outcomes)):
+        return
+    if not extra and (positions(unchoosable, encode(y)[0]) < 0).all():
+        warnings.warn(
+            f"cost_matrix looks transposed: its row {plain(unchoosable)[0]!r} is neither a label "
+            "in y nor a column. Rows are truths and columns are actions; pd.DataFrame transposes "
+            "a nested dict.",
+            UserWarning,
+            stacklevel=5,
+        )
+    for label in plain(unchoosable):
+        for twin in get_close_matches(str(label), extra, n=1, cutoff=0.75):
+            warnings.warn(
+                f"cost_matrix has a row {label!r} but no such column, so it is never predicted. "
+                f"Is the column {twin!r} a misspelling of it?",
+                UserWarning,
+                stacklevel=5,
+            )
 
 
 def in_style_of(label: Any, examples: np.ndarray) -> Any:

@@ -72,6 +72,8 @@ class CostSpec:
         if y is not None and not is_precomputed(cost_matrix) and np.ndim(np.asarray(y)) != 1:
             y = lab.read_labels(y)  # A column vector is warned about once.
         spec = cls.resolve(cost_matrix, y, costs)
+        if spec.matrix is not None and spec.outcomes is not spec.actions:
+            lab.warn_of_slips(spec.outcomes, spec.actions, y)
         return spec, spec.table(y, costs, X)
 
     @classmethod
@@ -174,11 +176,13 @@ def chosen(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def _outcome_rows(labels: np.ndarray, outcomes: Any) -> np.ndarray:
     rows = lab.positions(labels, outcomes)
     if (rows < 0).any():
+        known = lab.plain(outcomes)
         raise ValueError(
             f"y holds the label {lab.plain(labels[rows < 0])[0]!r}, but cost_matrix has rows only "
-            f"for {lab.plain(outcomes)}. Give a labelled matrix with a row for it. If a "
-            "meta-estimator (Stacking, Voting, Bagging) re-encoded y as 0, 1, ..., give an array "
-            "in sorted label order instead."
+            f"for {known[:20]}{' and others' * (len(known) > 20)}. Give a labelled matrix with a "
+            "row for it. If Stacking, Voting, Bagging or cross_val_predict re-encoded y as 0, 1, "
+            "..., give an array in sorted label order instead. For a row of costs for each "
+            'example, pass cost_matrix="precomputed" and that table as y.'
         )
     return rows
 

@@ -1,11 +1,16 @@
 """Turning arrays, data frames and nested dicts of costs into numbers with labels."""
 
+import re
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skcalib.costs.labels import label_key, plain, positions, refuse_repeats
+
+#: An empty cell, or what pandas or polars calls an empty header.
+_BLANK = re.compile(r"|nan|None|<NA>|Unnamed: \d+|_duplicated_\d+")
 
 
 class Table(NamedTuple):
@@ -82,35 +87,43 @@ def _from_nested_dict(matrix: Mapping[Any, Any]) -> tuple[Any, list[Any], list[A
 
 
 def _from_frame(frame: Any) -> tuple[Any, list[Any], list[Any]]:
-    if not hasattr(frame, "index"):
-        # polars has no index, so its first column names the truths.
-        if frame.shape[1] < 3 or not _first_column_holds_labels(frame):
-            raise ValueError("The first column of a polars cost_matrix must name the true classes.")
-        return frame[:, 1:].to_numpy(), frame[:, 0].to_list(), list(frame.columns[1:])
-    # Spreadsheets save empty rows and columns around a table.
-    filled = frame.notna().to_numpy()
-    unnamed = np.array([str(column).startswith("Unnamed:") for column in frame.columns], bool)
-    frame = frame.loc[filled.any(axis=1) | frame.index.notna(), filled.any(axis=0) | ~unnamed]
-    if frame.shape[1] < 2:
+    has_index = hasattr(frame, "index")
+    header, *body = _trimmed(
+        [[frame.index.name, *frame.columns], *frame.itertuples(name=None)]
+        if has_index
+        else [frame.columns, *frame.rows()]
+    )
+    if len(header) < 3:
         raise ValueError(
-            f"cost_matrix needs a column for each action, but has only {list(frame.columns)}. "
+            f"cost_matrix needs a column for each action, but has only {header}. "
             "If it came from a CSV file, check the separator (sep=) and the header row."
         )
-    if list(frame.index) == list(range(len(frame))) and _first_column_holds_labels(frame):
+    rows, columns, cells = [row[0] for row in body], header[1:], [row[1:] for row in body]
+    # polars has no index, so its first column names the truths.
+    if not has_index and not _holds_labels(rows, header[0], columns):
+        raise ValueError("The first column of a polars cost_matrix must name the true classes.")
+    is_numbered = has_index and rows == list(range(len(rows)))
+    if is_numbered and _holds_labels([row[0] for row in cells], columns[0], columns[1:]):
         raise ValueError(
-            f"The column {frame.columns[0]!r} of cost_matrix holds labels, not costs. Make it the "
+            f"The column {columns[0]!r} of cost_matrix holds labels, not costs. Make it the "
             "index: pd.read_csv(path, index_col=0) or frame.set_index(column)."
         )
-    columns = plain(frame.columns)
     _refuse_unnamed(columns, "cost_matrix")
-    return frame.to_numpy(), plain(frame.index), columns
+    return cells, rows, columns
 
 
-def _first_column_holds_labels(frame: Any) -> bool:
-    first, *actions = frame.columns
-    cells = frame[first].to_list()
-    if all(isinstance(label_key(cell), str) for cell in cells):
-        return True
+def _trimmed(grid: list[Any]) -> list[list[Any]]:
+    """Without the empty rows and columns that spreadsheets save around a table."""
+    filled = np.array([[not _BLANK.fullmatch(str(cell)) for cell in row] for row in grid])
+    filled[0, 0] |= not filled.any()
+    columns = np.flatnonzero(filled.any(axis=0))
+    return [plain(grid[row][at] for at in columns) for row in np.flatnonzero(filled.any(axis=1))]
+
+
+def _holds_labels(column: list[Any], first: Any, actions: list[Any]) -> bool:
+    cells = [cell for cell in column if not _BLANK.fullmatch(str(cell))]
+    if not cells or all(isinstance(label_key(cell), str) for cell in cells):
+        return bool(cells)
     is_class = not isinstance(label_key(first), str)
     distinct = len(set(cells)) == len(cells)
     return not is_class and distinct and bool((positions(cells, actions) >= 0).all())
@@ -128,9 +141,12 @@ def _refuse_unnamed(columns: list[Any], name: str) -> None:
 def _finite(
     cells: Any, name: str, rows: list[Any] | None = None, columns: list[Any] | None = None
 ) -> np.ndarray:
-    """Cells as a 2-D float array, or an error that names the first bad one."""
+    """Cells as 2-D floats, with durations in seconds, or an error that names the first bad one."""
     try:
-        values = np.asarray(cells, dtype=np.float64)
+        values = np.asarray(cells)
+        # A cast would count a time in its dtype's ticks, and a missing one as -9e18.
+        is_time = values.dtype.kind in "mM"
+        values = values / np.timedelta64(1, "s") if is_time else np.asarray(values, np.float64)
     except (TypeError, ValueError):
         values = np.vectorize(_number, otypes=[float])(np.asarray(cells, dtype=object))
     if values.ndim != 2 or 0 in values.shape:
@@ -150,6 +166,6 @@ def _finite(
 
 def _number(cell: Any) -> float:
     try:
-        return float(cell)
+        return cell.total_seconds() if isinstance(cell, timedelta) else float(cell)
     except (TypeError, ValueError):
         return np.nan

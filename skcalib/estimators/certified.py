@@ -1,5 +1,6 @@
 """Fitting and certifying in one step."""
 
+import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib.costs.metrics import cost_score
-from skcalib.costs.models import costs_for, unwrap
+from skcalib.costs.models import costs_for, own_costs, unwrap
 from skcalib.estimators.base import all_or_nothing, refuse_unrouted
 from skcalib.guarantees.holdout import fit_and_certify, splittable
 from skcalib.guarantees.options import Options
@@ -28,7 +29,7 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     test_size : float or int, default=0.25
         The share or number of rows (of groups, with `groups`) held out for the certificate.
     confidence, method, cost_matrix, max_cost, min_cost, max_weight
-        As in `certify`.
+        As in `certify`. `cost_matrix` sets what is certified, not what `estimator` learns.
     surrogate_regret, conditional_costs, reference, reference_regret, cells
         As in `certify`. An unfitted `reference` is fitted on the training part.
     random_state : int, RandomState or None, default=0
@@ -114,6 +115,14 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
             for name in ("n_features_in_", "feature_names_in_"):
                 if hasattr(self.estimator_, name):
                     setattr(self, name, getattr(self.estimator_, name))
+            own = own_costs(unwrap(self.estimator_)[0])
+            if self.cost_matrix is not None and own is not None and own.zero_one:
+                warnings.warn(
+                    "The estimator was fitted for 0-1 cost: CertifiedClassifier's cost_matrix only "
+                    "sets what is certified. Give the matrix to the estimator itself.",
+                    UserWarning,
+                    stacklevel=2,
+                )
         return self
 
     @property

@@ -40,6 +40,7 @@ def rows_needed(
     width: float,
     *,
     max_cost: float = 1.0,
+    min_cost: float = 0.0,
     risk: float | None = None,
     confidence: float = 0.95,
     method: str = "betting",
@@ -47,13 +48,13 @@ def rows_needed(
 ) -> int:
     """How many held-out rows make ``risk_bound - risk`` at most `width`.
 
-    It plans for the most variable costs, which are always 0 or `max_cost`.
+    It plans for the most variable costs, which are always `min_cost` or `max_cost`.
 
     Parameters
     ----------
     width : float
         The wanted distance between the bound and the held-out cost, in cost units.
-    max_cost : float, default=1.0
+    max_cost, min_cost : float, default=1.0 and 0.0
         The range of the costs.
     risk : float, optional
         The held-out cost that you expect. By default, the worst case.
@@ -66,16 +67,17 @@ def rows_needed(
         The number of independent rows (or groups).
     """
     error = error_probability(confidence, n_candidates, method)
-    check_scalar(max_cost, "max_cost", Real, min_val=0, include_boundaries="neither")
-    check_scalar(width, "width", Real, min_val=1e-6 * max_cost)
+    check_scalar(max_cost, "max_cost", Real, min_val=min_cost, include_boundaries="neither")
+    spread = max_cost - min_cost
+    check_scalar(width, "width", Real, min_val=1e-6 * spread)
     if risk is not None:
-        check_scalar(risk, "risk", Real, min_val=0, max_val=max_cost)
-    means = np.linspace(0.0, 0.6, 61) if risk is None else np.array([risk / max_cost])
+        check_scalar(risk, "risk", Real, min_val=min_cost, max_val=max_cost)
+    means = np.linspace(0.0, 0.6, 61) if risk is None else np.array([(risk - min_cost) / spread])
 
     def is_enough(n: int) -> bool:
         coin = np.array([0.0, 1.0])
         widths = (_upper(coin, n * np.array([1 - m, m]), error, method, False) - m for m in means)
-        return all(found <= width / max_cost for found in widths)
+        return all(found <= width / spread for found in widths)
 
     return 1 + bisect_left(range(1, 2**50), True, key=is_enough)
 

@@ -35,6 +35,11 @@ class BoundsDisplay:
     @classmethod
     def from_cv_results(cls, results: Mapping[str, Any], *, ax: Any = None) -> Self:
         """Plot the result of `cross_validate_bounds`."""
+        if "certificate" not in results:
+            raise ValueError(
+                "results must come from cross_validate_bounds. A search's cv_results_ hold no "
+                "certificates: pass its fitted candidates to from_estimators."
+            )
         folds = {f"fold {number}": c for number, c in enumerate(results["certificate"], 1)}
         return cls(folds, results["constant_risk"]).plot(ax)
 

@@ -103,12 +103,18 @@ class CostBreakdownDisplay:
         if max(self.costs.shape) <= _MOST_ANNOTATED:
             for row, column in np.argwhere(self.counts):
                 cost = self.costs[row, column]
-                text = f"{cost:.2g}\nn = {self.counts[row, column]}"
+                text = f"{_short(cost)}\nn = {self.counts[row, column]}"
                 colour = "white" if abs(cost) > 0.6 * reach else "black"
                 ax.text(column, row, text, ha="center", va="center", color=colour, size="small")
         label_ticks(ax.xaxis, self.actions)
         label_ticks(ax.yaxis, self.truths)
         ax.set(
-            xlabel="Chosen action", ylabel=self.row_title, title=f"Mean cost {self.costs.sum():.3g}"
+            xlabel="Chosen action",
+            ylabel=self.row_title,
+            title=f"Mean cost {_short(self.costs.sum())}",
         )
         return self
+
+
+def _short(cost: float) -> str:
+    return f"{cost:,.0f}" if abs(cost) >= 100 else f"{cost:.3g}"
