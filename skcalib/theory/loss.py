@@ -72,11 +72,11 @@ class Loss(Phi):
         """Scores and slopes with equal ρₖ φ′(tₖ), on blocks that stay in the processor's cache."""
         scores, slopes = np.empty((2, *rho.shape))
         for rows in gen_batches(len(rho), max(2**14 // rho.shape[1], 1)):
-            scores[rows].T[:], slopes[rows].T[:] = self._bisect(np.ascontiguousarray(rho[rows].T))
+            scores[rows].T[:], slopes[rows].T[:] = self._balance(np.ascontiguousarray(rho[rows].T))
         return scores, slopes
 
-    def _bisect(self, rho: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Search for the best action's score at which the (K, n) scores sum to zero."""
+    def _balance(self, rho: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bisect for the best action's score at which the (K, n) scores sum to zero."""
         ratio = rho.min(axis=0) / rho
         # The best actions take the trial score itself, which an inverse could miss on a flat φ′.
         lift = np.where(ratio == 1, np.inf, 0.0)

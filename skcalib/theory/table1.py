@@ -170,9 +170,20 @@ class Logistic(Loss):
         series = (b - a) * lead / 2
         return np.where(lead < 1e-5, series, xlog1py(b, lead) + xlogy(a, _ratio(2 * a, a + b)))
 
-    def inverse_derivative(self, slope: np.ndarray) -> np.ndarray:
-        slope = np.clip(slope, 1e-300, 1 - 1e-16)
-        return np.log(slope / (1.0 - slope))
+    def _balance(self, rho: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores' sum is concave and rising in the best one, so Newton never overshoots."""
+        ratio = np.maximum(rho.min(axis=0) / rho, 1e-300)
+        logs, shortfall, is_best = np.log(ratio), 1.0 - ratio, ratio == 1
+        top = np.zeros(rho.shape[1])
+        for _ in range(50):
+            odds = np.exp(-np.minimum(top, 600.0))
+            shifted = shortfall + odds
+            scores = np.where(is_best, top, logs - np.log(shifted))
+            step = scores.sum(axis=0) / (odds / shifted).sum(axis=0)
+            if (np.abs(step) <= 1e-10 * (1 + top)).all():
+                break
+            top -= step
+        return scores, ratio / (1.0 + odds)
 
     def conjugate(self, slope: np.ndarray) -> np.ndarray:
         return xlogy(slope, slope) + xlog1py(1.0 - slope, -slope)
