@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from skcalib import (
@@ -124,17 +125,37 @@ def test_importances_declared_categories_and_early_stopping():
     assert model.feature_importances_.sum() == pytest.approx(1)
     assert model.score(X, y) > 0.88
     assert model.n_iter_ < 500
-    assert model.set_params(early_stopping=False, n_estimators=13).fit(X, y).n_iter_ == 13
-    assert [booster.current_iteration() for booster in model.boosters_] == [13]
+    assert model.set_params(early_stopping=False, n_estimators=13).fit(X, y).n_iter_ == 26
+    assert [b.current_iteration() for b in model.class_boosters_ + model.boosters_] == [13, 13]
     with pytest.raises(ValueError, match="'zip', which is no column"):
         model.set_params(categorical_features=["zip"]).fit(X, y)
 
 
+def test_a_start_from_class_probabilities_helps_with_many_classes():
+    X, y = load_digits(return_X_y=True)
+    costs = np.abs(np.subtract.outer(np.arange(10), np.arange(10)))
+    started, constant = (
+        SimplexBoostingClassifier(cost_matrix=costs, init=init, n_estimators=40).fit(X[::4], y[::4])
+        for init in ("auto", "constant")
+    )
+    assert started.class_boosters_
+    assert not constant.class_boosters_
+    assert started.score(X[1::2], y[1::2]) > constant.score(X[1::2], y[1::2])
+
+
+def test_costs_without_classes_start_from_a_constant():
+    X, _ = blobs()
+    model = SimplexBoostingClassifier(cost_matrix="precomputed").fit(X, np.abs(X[:, :2]))
+    assert not model.class_boosters_
+    assert np.mean(model.predict(X) == np.abs(X[:, :2]).argmin(axis=1)) > 0.85
+
+
+@pytest.mark.parametrize("init", ["auto", "constant"])
 @pytest.mark.parametrize("phi", [*SMOOTH, Cubic()], ids=str)
-def test_boosting_costs_less_than_plain_boosting_on_noisy_data(phi):
+def test_boosting_costs_less_than_plain_boosting_on_noisy_data(phi, init):
     train, test = (make_gaussian_mixture(n, cost_matrix=C, random_state=n) for n in (600, 5000))
     plain = PlugInCostClassifier(HistGradientBoostingClassifier(), cost_matrix=C)
-    ours = SimplexBoostingClassifier(phi, cost_matrix=C)
+    ours = SimplexBoostingClassifier(phi, cost_matrix=C, init=init)
     plain, ours = (model.fit(train.X, train.y).score(test.X, test.y) for model in (plain, ours))
     assert ours > plain
 

@@ -13,10 +13,10 @@ from skcalib.estimators.tabular import TabularClassifier
 from skcalib.extras import require
 from skcalib.features.rows import dense
 from skcalib.features.scaling import apply_scaling, fit_scaling
-from skcalib.solvers.boosting import check_boostable
+from skcalib.solvers.tree_objectives import check_boostable
 from skcalib.theory.phi import Phi
 from skcalib.tuning.blend import best_scale, blend_weights
-from skcalib.tuning.folds import canonical_costs, held_out_folds, rounded
+from skcalib.tuning.folds import canonical_costs, held_out_folds, unweighted
 from skcalib.tuning.smoothed_cost import typical_size
 from skcalib.tuning.training_set import TrainingSet
 
@@ -87,9 +87,8 @@ class SimplexEnsembleClassifier(TabularClassifier):
         self._columns = np.argsort(order)
         used = np.flatnonzero(data.weights)
         held_out = [np.searchsorted(used, rows) for rows in held_out_folds(data, seed)]
-        weights = data.weights[used] / data.weights[used].mean()
+        table, weights = unweighted(data, order, used)
         costs, X = costs[:, used], self._densified(data.rows.X[used])
-        table = rounded(data.costs[order][:, used] * len(used) / weights).T
         task = Task.of(table, weights, held_out)
         self._scaling = fit_scaling(X, self.categories_)
         view = apply_scaling(X, self._scaling)

@@ -52,6 +52,7 @@ def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int
     common = {"cost_matrix": task.cost_matrix, "random_state": seed}
     trees: dict[str, Any] = {
         "categorical_features": categorical or None,
+        "init": "constant",
         "n_estimators": 300,
         "n_iter_no_change": 40,
     }
@@ -92,7 +93,7 @@ def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int
     if not is_sparse:
         members["random_boosting"] = SimplexBoostingClassifier(
             "exponential",
-            extra_trees=True,
+            extra_trees=1.0,
             min_samples_leaf=5,
             l2_regularization=0.01,
             **trees,

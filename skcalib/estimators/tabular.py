@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skcalib.estimators.sum_zero import SumZeroClassifier
-from skcalib.features.columns import Categories, as_codes, describe_columns
+from skcalib.features.columns import Categories, Formats, as_codes, describe_columns
 from skcalib.features.rows import canonical, is_dask
 
 
@@ -17,6 +17,7 @@ class TabularClassifier(SumZeroClassifier):
 
     categorical_features: Any
     categories_: Categories
+    _formats: Formats
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
         if is_dask(X):

@@ -1,66 +1,56 @@
-"""Newton boosting of the surrogate, on LightGBM's trees."""
+"""Growing LightGBM models in step, one without each set of held-out rows."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from skcalib.extras import require
 from skcalib.features.threads import n_threads, serial_blas
-from skcalib.theory.loss import Loss
+from skcalib.solvers.tree_objectives import Objective
 
 _ROUNDS_PER_CHECK = 10
 
 
-def check_boostable(loss: Loss) -> None:
-    """Refuse a φ whose Newton steps are undefined."""
-    if not loss.smooth:
-        raise ValueError(
-            f"Boosting cannot use phi={loss.name}: it has a kink, and no curvature to size "
-            'leaves by. Use "logistic", "exponential", "squared_hinge" or "squared", or fit this '
-            "phi with CostSensitiveLLWClassifier."
-        )
-
-
 @dataclass(frozen=True)
-class BoostingProblem:
-    """Minimise Σ costs·φ(t) over t = baseline + f − mean(f), where f are sums of trees.
-
-    `costs` is (K, n) with a mean of 1, and `params` are LightGBM's.
-    """
+class Trees:
+    """What the trees see and how they grow; `params` are LightGBM's."""
 
     X: Any
-    costs: np.ndarray
-    loss: Loss
-    baseline: np.ndarray
+    #: The rows that have any cost.
+    used: np.ndarray
     categorical: list[int]
     params: dict[str, Any]
+    #: The share of rounds that try one random threshold for each column.
+    random_share: float
 
 
 def boost(
-    problem: BoostingProblem,
+    trees: Trees,
+    objectives: list[Objective],
     held_out: list[np.ndarray],
     max_rounds: int,
-    should_stop: Callable[[int, np.ndarray], bool],
+    should_stop: Callable[[int, list[np.ndarray]], bool],
 ) -> list[Any]:
-    """Grow one model without each set of `held_out` rows, in step.
+    """Grow a model on each objective, without the matching `held_out` rows, which may be none.
 
-    Every few rounds `should_stop` sees their number and the (K, n) held-out scores, side by side.
-    An empty set grows a model on all rows.
+    At the start and every few rounds, `should_stop` sees their number and each model's sums of
+    trees on all rows.
     """
     threads = n_threads()
     # Separate models use the cores better than LightGBM's threads within one small model.
     workers = min(threads, len(held_out))
-    models = [_Model(problem, rows, threads // workers) for rows in held_out]
+    pairs = zip(objectives, held_out, strict=True)
+    models = [_Model(trees, objective, rows, threads // workers) for objective, rows in pairs]
     with serial_blas(), ThreadPoolExecutor(workers) as pool:
         # A lone model stays on this thread: a second team of OpenMP threads runs many times slower.
         each = pool.map if workers > 1 else map
-        for done in range(0, max_rounds, _ROUNDS_PER_CHECK):
-            rounds = min(_ROUNDS_PER_CHECK, max_rounds - done)
-            scores = list(each(_Model.grow, models, [rounds] * len(models)))
-            if should_stop(done + rounds, np.hstack(scores)):
+        checks = [0, *range(0, max_rounds, _ROUNDS_PER_CHECK), max_rounds]
+        for rounds in starmap(range, pairwise(checks)):
+            if should_stop(rounds.stop, list(each(_Model.grow, models, [rounds] * len(models)))):
                 break
     return [model.booster for model in models]
 
@@ -71,59 +61,55 @@ def cut(booster: Any, rounds: int) -> Any:
     return require("lightgbm", "boosting").Booster(model_str=text)
 
 
-def tree_scores(booster: Any, X: Any, **params: Any) -> np.ndarray:
-    """f − mean(f) as an (n, K) array."""
-    sums = booster.predict(X, raw_score=True, **params)
-    return sums - sums.mean(axis=1, keepdims=True)
-
-
 class _Model:
-    def __init__(self, problem: BoostingProblem, held_out: np.ndarray, threads: int) -> None:
+    def __init__(
+        self, trees: Trees, objective: Objective, held_out: np.ndarray, threads: int
+    ) -> None:
         lightgbm = require("lightgbm", "boosting")
-        training = np.setdiff1d(np.flatnonzero(problem.costs.any(axis=0)), held_out)
-        self._problem, self._costs = problem, np.ascontiguousarray(problem.costs[:, training])
-        self._held_out_X = problem.X[held_out]
-        self._held_out_scores = np.tile(problem.baseline[:, None], len(held_out))
+        training = np.setdiff1d(trees.used, held_out)
+        self._trees, self._training, self._held_out = trees, training, held_out
+        self._derivatives = objective.derivatives_on(training)
+        self._held_out_X = trees.X[held_out]
+        self._sums = np.zeros((trees.X.shape[0], objective.width))
         # LightGBM keeps its log level for each thread, and resets its thread count on every call.
         self._setting = {"verbosity": -1, "num_threads": threads}
-        params = problem.params | {
+        params = trees.params | {
             "objective": "none",
-            "num_class": len(problem.costs),
+            "metric": "none",
+            "num_class": objective.width,
             "deterministic": True,
             **self._setting,
         }
         rows = lightgbm.Dataset(
-            problem.X[training],
+            trees.X[training],
             np.zeros(len(training)),
-            categorical_feature=problem.categorical or "auto",
+            categorical_feature=trees.categorical or "auto",
             params=params,
         )
         self.booster = lightgbm.Booster(params, rows)
         # LightGBM raises instead of growing empty trees when no column varies.
         self._can_split = any(rows.feature_num_bin(j) > 1 for j in range(rows.num_feature()))
 
-    def grow(self, rounds: int) -> np.ndarray:
-        if not self._can_split:
-            return self._held_out_scores
-        self.booster.reset_parameter(self._setting)
-        before = self.booster.current_iteration()
-        for _ in range(rounds):
-            self.booster.update(fobj=self._derivatives)
-        if self._held_out_scores.size and self.booster.current_iteration() > before:
-            new = tree_scores(
-                self.booster, self._held_out_X, start_iteration=before, **self._setting
+    def grow(self, rounds: range) -> np.ndarray:
+        before, share = self.booster.current_iteration(), self._trees.random_share
+        for number in rounds if self._can_split else ():
+            is_random = int((number + 1) * share) > int(number * share)
+            # Setting any parameter restarts the random thresholds, so each round needs a seed.
+            seed = (self._trees.params["seed"] + 7919 * number) % 2**30
+            self.booster.reset_parameter(
+                {"extra_trees": is_random, "extra_seed": seed, **self._setting}
             )
-            self._held_out_scores += new.T
-        return self._held_out_scores
+            self.booster.update(fobj=lambda sums, _: self._derivatives(sums))
+        if self.booster.current_iteration() > before:
+            self._sums = self._sums.copy()
+            self.booster.eval_train(self._note_training_sums)
+            if len(self._held_out):
+                self._sums[self._held_out] += self.booster.predict(
+                    self._held_out_X, raw_score=True, start_iteration=before, **self._setting
+                )
+        return self._sums
 
-    def _derivatives(self, sums: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient in f, and the diagonal of the Hessian, both through the centring."""
-        loss, k = self._problem.loss, len(self._costs)
-        scores = sums.T - sums.T.mean(axis=0) + self._problem.baseline[:, None]
-        gradient = self._costs * loss.derivative(scores)
-        curvature = self._costs * loss.curvature(scores)
-        if np.isfinite(loss.minimiser):
-            # Where φ is flat, a leaf would otherwise see no cost in crossing back over the margin.
-            curvature += 0.1 * self._costs
-        hessian = curvature * (1 - 2 / k) + curvature.sum(axis=0) / k**2
-        return (gradient - gradient.mean(axis=0)).T, hessian.T
+    def _note_training_sums(self, sums: np.ndarray, _: Any) -> list[Any]:
+        """A metric is LightGBM's public way to see them without walking every tree again."""
+        self._sums[self._training] = sums
+        return []

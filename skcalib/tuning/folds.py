@@ -38,3 +38,11 @@ def canonical_costs(data: TrainingSet) -> tuple[np.ndarray, np.ndarray]:
     costs = rounded(data.costs * np.count_nonzero(data.weights))
     order = np.argsort((costs * uniform(np.arange(costs.shape[1], dtype=np.uint64), 0)).sum(axis=1))
     return costs[order], order
+
+
+def unweighted(
+    data: TrainingSet, order: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """`canonical_costs` of some weighty rows, as an (n, K) table and weights of mean 1."""
+    weights = data.weights[rows] / data.weights[rows].mean()
+    return rounded(data.costs[order][:, rows] * len(rows) / weights).T, weights

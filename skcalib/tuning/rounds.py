@@ -1,43 +1,58 @@
 """Choosing the number of boosting rounds by held-out cost."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib.solvers.boosting import BoostingProblem, boost, cut
+from skcalib.solvers.boosting import Trees, boost, cut
+from skcalib.solvers.tree_objectives import Objective
 from skcalib.tuning.smoothed_cost import smoothed_costs
 
-_SOFTNESS = 0.05
-_GAIN = 0.998
+_SOFTNESS = 0.1
+_GAIN = 0.995
 
 
-def boost_with_early_stopping(
-    problem: BoostingProblem,
-    held_out: list[np.ndarray],
-    max_rounds: int,
-    patience: int,
-    report: Callable[[str], bool],
-) -> tuple[list[Any], int]:
-    """One model for each fold and one on all rows, to be averaged, and their number of rounds.
+class Grown(NamedTuple):
+    """Models cut to their best round, with each one's sums of trees on the training rows."""
+
+    boosters: list[Any]
+    sums: list[np.ndarray]
+    rounds: int
+
+
+@dataclass(frozen=True)
+class EarlyStopping:
+    """Grows a model without each of `left_out`, to be averaged; the last leaves out nothing.
 
     The held-out surrogate would stop far too soon: a few confident mistakes raise it long before
-    the decisions stop improving.
+    the decisions stop improving. So the (K, n) `costs` decide.
     """
-    left_out = [*held_out, np.arange(0)]
-    costs = problem.costs[:, np.concatenate(left_out)]
-    lowest, best_rounds = np.inf, 0
 
-    def should_stop(rounds: int, scores: np.ndarray) -> bool:
-        nonlocal lowest, best_rounds
-        if not held_out:
-            best_rounds = rounds
-            return report(f"round {rounds}")
-        cost = smoothed_costs(scores, costs, _SOFTNESS).mean()
-        if cost < _GAIN * lowest:
-            lowest, best_rounds = cost, rounds
-        interrupted = report(f"round {rounds}: held-out cost {cost:.4g} of a random action's")
-        return interrupted or rounds >= best_rounds + patience
+    trees: Trees
+    costs: np.ndarray
+    left_out: list[np.ndarray]
+    max_rounds: int
+    report: Callable[[str], bool]
 
-    models = boost(problem, left_out, max_rounds, should_stop)
-    return [cut(model, best_rounds) for model in models], best_rounds
+    def grow(self, objectives: list[Objective], patience: int, fewest: int) -> Grown:
+        """Keep at least `fewest` rounds, and stop `patience` rounds after the last gain."""
+        costs = self.costs[:, np.concatenate(self.left_out)]
+        lowest, best = np.inf, Grown([], [], 0)
+
+        def should_stop(rounds: int, sums: list[np.ndarray]) -> bool:
+            nonlocal lowest, best
+            if not costs.size or rounds < fewest:
+                best = Grown([], sums, rounds)
+                return rounds >= fewest and self.report(f"round {rounds}")
+            parts = zip(objectives, sums, self.left_out, strict=True)
+            scores = np.vstack([each.scores(f[rows], rows) for each, f, rows in parts])
+            cost = smoothed_costs(scores.T, costs, _SOFTNESS).mean()
+            if cost < _GAIN * lowest:
+                lowest, best = cost, Grown([], sums, rounds)
+            message = f"round {rounds}: held-out cost {cost:.4g} of a random action's"
+            return self.report(message) or rounds >= best.rounds + patience
+
+        models = boost(self.trees, objectives, self.left_out, self.max_rounds, should_stop)
+        return best._replace(boosters=[cut(model, best.rounds) for model in models if best.rounds])
