@@ -10,9 +10,9 @@ from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.extras import require
-from skcalib.features.hashing import row_hashes
 from skcalib.features.scaling import SPARSE_ROW_SQUARE
 from skcalib.features.threads import n_threads
+from skcalib.tuning.classes import find_classes
 
 _WIDEST_METRIC = 500
 _MOST_CLASSES = 60
@@ -31,13 +31,12 @@ class Task:
 
     @classmethod
     def of(cls, table: np.ndarray, weights: np.ndarray, held_out: list[np.ndarray]) -> "Task":
-        _, first, labels = np.unique(row_hashes(table), return_index=True, return_inverse=True)
-        is_mixed = all(np.ptp(np.delete(labels, rows)) > 0 for rows in [np.arange(0), *held_out])
-        if len(first) > min(max(_MOST_CLASSES, table.shape[1]), len(table) / 3) or not is_mixed:
+        classes = find_classes(table, max(_MOST_CLASSES, table.shape[1]))
+        # A classifier needs two classes outside every fold.
+        if classes is None or not all(np.ptp(np.delete(classes.labels, rows)) for rows in held_out):
             return cls(table, "precomputed", weights)
-        return cls(
-            labels, {label: dict(enumerate(row)) for label, row in enumerate(table[first])}, weights
-        )
+        matrix = {label: dict(enumerate(row)) for label, row in enumerate(classes.costs)}
+        return cls(classes.labels, matrix, weights)
 
     @property
     def has_classes(self) -> bool:
@@ -92,11 +91,6 @@ def templates(task: Task, view: Any, phi: Any, categorical: list[int], seed: int
         )
     if not is_sparse:
         members["random_boosting"] = SimplexBoostingClassifier(
-            "exponential",
-            extra_trees=1.0,
-            min_samples_leaf=5,
-            l2_regularization=0.01,
-            **trees,
-            **common,
+            "exponential", extra_trees=1.0, l2_regularization=0.01, **trees, **common
         )
     return members | {"linear": PlugInCostClassifier(linear, cost_matrix=task.cost_matrix)}
