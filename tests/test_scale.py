@@ -11,13 +11,17 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import config_context
+from sklearn import clone, config_context
 from sklearn.model_selection import GridSearchCV
 
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib import certify
 from skcalib.estimators.progress import Progress
+from skcalib.features.hashing import row_hashes
+from skcalib.features.rows import Rows
 from skcalib.features.threads import n_threads
+from skcalib.tuning.thinning import thinned
+from skcalib.tuning.training_set import TrainingSet
 from tests.helpers import C, blobs
 
 MODELS = {"linear": {"kernel": "linear"}, "nystroem": {"n_components": 40}}
@@ -51,6 +55,35 @@ def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
     model = LLW(alpha=0.01, **params)
     with config_context(working_memory=4):
         assert peak_bytes(lambda: model.fit(mapped, y).predict(mapped)) < wide.nbytes / 2
+
+
+@pytest.fixture
+def thinning(monkeypatch):
+    """Treat 2,000 rows as too many to tune on."""
+    monkeypatch.setattr("skcalib.tuning.convex_fit.THIN_FROM", 1000)
+    monkeypatch.setattr("skcalib.tuning.thinning._THIN_TO", 700)
+
+
+@pytest.mark.usefixtures("thinning")
+@pytest.mark.parametrize("phi", ["squared_hinge", "logistic", "hinge"])
+def test_a_rehearsal_on_a_sample_still_solves_the_whole_problem(phi):
+    model = LLW(phi, cost_matrix=C, n_components=40, tol=1e-8).fit(X, Y)
+    oracle = clone(model).set_params(alpha=model.alpha_, solver="cvxpy").fit(X, Y)
+    assert model.objective_ == pytest.approx(oracle.objective_, rel=1e-6)
+    shuffled = np.random.default_rng(0).permutation(len(X))
+    again = clone(model).fit(X[shuffled], Y[shuffled])
+    assert_allclose(again.decision_function(X_NEW), model.decision_function(X_NEW), atol=1e-3)
+
+
+@pytest.mark.usefixtures("thinning")
+def test_the_sample_is_unbiased_and_keeps_rare_rows():
+    table, rows = np.array(C, dtype=float)[Y % 2], Rows(X)
+    table[:5], table[5:10] = [1, 1, 0], [0, 500, 500]
+    data = TrainingSet.of(rows, np.ones(len(X)), row_hashes(X), table)
+    samples = [thinned(data, seed) for seed in range(100)]
+    assert all(len(few.origin) < 800 and few.origin[9] == 9 for few in samples)
+    totals = np.array([few.costs.sum(axis=1) for few in samples])
+    assert_allclose(totals.mean(axis=0), data.costs.sum(axis=1), rtol=0.02)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "exponential"])
@@ -117,6 +150,14 @@ def test_dask_gives_the_model_of_memory_and_gathers_nothing(client, params, monk
     assert certify(remote, new_blocks, Y_NEW).to_dict() == pytest.approx(expected)
     with pytest.raises(ValueError, match="training data"):
         certify(remote, blocks, Y)
+
+
+@pytest.mark.usefixtures("client", "thinning")
+def test_dask_rehearses_on_the_same_sample():
+    model = LLW(cost_matrix=C, n_components=40, tol=1e-8)
+    expected = model.fit(X, Y).decision_function(X_NEW)
+    model.fit(da.from_array(X, chunks=(700, -1)), Y)
+    assert_allclose(model.decision_function(X_NEW), expected, atol=1e-4)
 
 
 def test_a_fit_survives_the_death_of_a_worker(client, monkeypatch):

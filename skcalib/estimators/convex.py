@@ -20,8 +20,9 @@ from skcalib.solvers.native import is_native
 from skcalib.solvers.problem import Start, Stopping
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.phi import Phi
-from skcalib.tuning.convex_fit import ConvexFit, Settings, fit_convex
+from skcalib.tuning.convex_fit import ConvexFit, fit_convex
 from skcalib.tuning.limits import check_request
+from skcalib.tuning.settings import Settings
 from skcalib.tuning.training_set import TrainingSet
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")

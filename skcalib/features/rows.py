@@ -79,6 +79,10 @@ class Rows:
         """A few rows, in this process."""
         return self.X[indices]
 
+    def subset(self, indices: np.ndarray) -> "Rows":
+        """Many rows, which stay where the others are."""
+        return type(self)(self.X[indices])
+
     def moments(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Weighted mean and variance of each column."""
         with np.errstate(over="ignore", invalid="ignore"):

@@ -15,9 +15,10 @@ def block_solver(problem: Problem, curvature: np.ndarray) -> Solve:
 
     Eliminating the constraint's multiplier leaves K + 1 inversions of size d, not one of size Kd.
     """
-    blocks = _blocks(problem, curvature)
+    # The result must not keep the problem's features alive.
+    basis, blocks = problem.basis, _blocks(problem, curvature)
     if len(blocks) == 2:
-        return _whole(problem, blocks)
+        return _whole(basis, blocks)
     inverses = np.linalg.inv(blocks)
     schur = inverses.sum(axis=0)
     np.einsum("ii->i", schur)[:] *= 1 + 1e-14
@@ -27,14 +28,14 @@ def block_solver(problem: Problem, curvature: np.ndarray) -> Solve:
         return (matrices @ vectors[:, :, None])[:, :, 0]
 
     def solve_once(gradient: np.ndarray) -> np.ndarray:
-        by_class = problem.basis @ gradient
+        by_class = basis @ gradient
         multiplier = coupling @ times(inverses, by_class).sum(axis=0)
-        return problem.basis.T @ times(inverses, by_class - multiplier)
+        return basis.T @ times(inverses, by_class - multiplier)
 
     def solve(gradient: np.ndarray) -> np.ndarray:
         # One round of refinement recovers the digits that explicit inverses lose.
         step = solve_once(gradient)
-        return step + solve_once(gradient - problem.basis.T @ times(blocks, problem.basis @ step))
+        return step + solve_once(gradient - basis.T @ times(blocks, basis @ step))
 
     return solve
 
@@ -47,7 +48,7 @@ def stable_solver(problem: Problem, curvature: np.ndarray) -> Solve:
     """
     if problem.basis.shape[1] * problem.features.width > _LARGEST_WHOLE:
         return block_solver(problem, curvature)
-    return _whole(problem, _blocks(problem, curvature))
+    return _whole(problem.basis, _blocks(problem, curvature))
 
 
 def _blocks(problem: Problem, curvature: np.ndarray) -> np.ndarray:
@@ -58,8 +59,8 @@ def _blocks(problem: Problem, curvature: np.ndarray) -> np.ndarray:
     return blocks
 
 
-def _whole(problem: Problem, blocks: np.ndarray) -> Solve:
-    pairs = problem.basis[:, :, None] * problem.basis[:, None, :]
+def _whole(basis: np.ndarray, blocks: np.ndarray) -> Solve:
+    pairs = basis[:, :, None] * basis[:, None, :]
     hessian = np.tensordot(pairs, blocks, (0, 0)).transpose(0, 2, 1, 3)
     hessian = hessian.reshape(-1, hessian.shape[2] * hessian.shape[3])
     return lambda gradient: np.linalg.solve(hessian, gradient.ravel()).reshape(gradient.shape)

@@ -105,11 +105,12 @@ def lbfgs(
     at_zero = float(problem.costs.sum() * problem.loss.value(np.zeros(1))[0]) or 1.0
     typical = float(problem.loss.curvature(np.linspace(-2.0, 0.0, 20)).mean()) or 1.0
     flattens = problem.loss.curvature(np.array([-5.0]))[0] < typical / 2
+    given = start.precondition if start else None
 
     def restarted(coef: np.ndarray, scores: np.ndarray) -> tuple[Iterator[Iterate], float]:
         # As the loss falls, scores move to where φ is flat, and the Hessian shrinks in step.
         left = max(problem.objective(coef, scores) / at_zero, 0.01) if flattens else 1.0
-        precondition = shared_preconditioner(problem, typical * left)
+        precondition = given or shared_preconditioner(problem, typical * left)
         return iterates(problem, precondition, coef, scores, new_history(coef)), left
 
     points, left = restarted(*problem.starting_point(start))
@@ -117,7 +118,8 @@ def lbfgs(
     while True:
         objective = problem.objective(point.coef, point.scores)
         # The gap of an exact kernel costs a pass, which is wasted while steps are still large.
-        near = iteration == 0 or point.estimate <= stopping.tol * objective
+        is_cheap = problem.features.is_explicit or iteration == 0
+        near = is_cheap or point.estimate <= stopping.tol * objective
         gap = problem.gap(point.scores, point.slopes, point.gradient) if near else objective
         idle += point.estimate < 1e-15 * objective
         progress = min(gap, point.estimate) if stopping.rough else gap

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from skcalib.solvers.augmented_lagrangian import augmented_lagrangian
+from skcalib.solvers.hessian import Solve, block_solver
 from skcalib.solvers.interior_point import interior_point
 from skcalib.solvers.lbfgs import lbfgs
 from skcalib.solvers.newton import newton
@@ -47,6 +48,13 @@ def solve(problem: Problem, stopping: Stopping, start: Start | None = None) -> S
         return first
     rest = newton(problem, replace(stopping, max_iter=stopping.max_iter - first.n_iter), first)
     return replace(rest, n_iter=first.n_iter + rest.n_iter)
+
+
+def affordable_hessian(problem: Problem, scores: np.ndarray) -> Solve | None:
+    """The inverse Hessian at these scores, if there is one and it fits in memory."""
+    if not problem.loss.smooth or np.isinf(_newton_step_cost(problem, 1.0)):
+        return None
+    return block_solver(problem, problem.loss.curvature(scores))
 
 
 def _newton_step_cost(problem: Problem, active: float) -> float:

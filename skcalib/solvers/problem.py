@@ -1,11 +1,11 @@
 """The convex problem, and what a solver is told and returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from skcalib.features.base import Features
+from skcalib.features.base import Features, Preconditioner
 from skcalib.features.linalg import dot
 from skcalib.theory.loss import Loss
 
@@ -75,6 +75,8 @@ class Start:
     coef: np.ndarray
     #: The dual point, which a piecewise-linear φ cannot recover from the coefficients.
     slopes: np.ndarray | None
+    #: The inverse Hessian there, if one is at hand.
+    precondition: Preconditioner | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,15 @@ from skcalib.features.kernels import Kernel, scaled_gamma
 from skcalib.features.linear import LinearFeatures
 from skcalib.features.rows import Rows, dense
 from skcalib.solvers import native
-from skcalib.solvers.convex_program import ConvexProgram
-from skcalib.solvers.problem import Problem, Solution, Solver, Start, Stopping
+from skcalib.solvers.problem import Problem, Solution, Solver, Start
 from skcalib.theory.code import sum_zero_basis
 from skcalib.theory.loss import Loss
 from skcalib.theory.table1 import SquaredHinge
 from skcalib.tuning.alpha import N_FOLDS, choose_alpha
 from skcalib.tuning.landmarks import choose_landmarks, nystroem
 from skcalib.tuning.metric import gradient_outer_product, metric_from, relevances_from
+from skcalib.tuning.settings import Settings
+from skcalib.tuning.thinning import THIN_FROM, thinned
 from skcalib.tuning.training_set import TrainingSet
 
 EXACT_ROWS = 2_000
@@ -27,23 +28,6 @@ _SPECTRAL_ROWS = 200
 _FLOAT32_FROM = 500
 _METRIC_ROUNDS = 2
 _METRIC_ROWS = 2_000
-
-
-@dataclass(frozen=True)
-class Settings:
-    """What to fit. None stands for "choose it"; a `kernel` of None is the linear model."""
-
-    loss: Loss
-    stopping: Stopping
-    kernel: Kernel | None
-    scale_gamma: bool = True
-    alpha: float | None = None
-    n_components: int | None = None
-    fit_intercept: bool = True
-    learn_metric: bool | str = False
-    program: ConvexProgram | None = None
-    code: np.ndarray | None = None
-    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -67,15 +51,11 @@ def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None
         kernel = replace(kernel, gamma=scaled_gamma(kernel.name, *data.rows.moments(data.weights)))
     if kernel is not None and settings.learn_metric:
         kernel, relevances = _learn_metric(data, replace(settings, kernel=kernel))
-    features, costs = _features(data, settings, kernel)
-    basis = sum_zero_basis(len(costs)) if settings.code is None else np.linalg.qr(settings.code)[0]
-    problem = Problem(features, costs, settings.loss, settings.alpha or 0.0, basis)
-    program = settings.program and replace(settings.program, code=settings.code)
-    if settings.alpha is None:
-        alpha, found = _tune(data, settings, problem)
-        problem, start = replace(problem, alpha=alpha), start or found
-    solution = (program or native.solve)(problem, settings.stopping, start)
-    coef = basis @ solution.coef
+    settings = replace(settings, kernel=kernel)
+    if kernel is not None and len(data.distinct) > THIN_FROM:
+        settings, start = _rehearse(data, settings, start)
+    problem, solution = _solve(data, settings, start)
+    features, coef, program = problem.features, problem.basis @ solution.coef, settings.program
     if isinstance(features, LinearFeatures) and program and program.penalty != "l2":
         coef = features.without_traces(coef)
     weights, intercept = features.weights_and_intercept(coef)
@@ -84,19 +64,53 @@ def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None
     )
 
 
+def _solve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[Problem, Solution]:
+    features, costs = _features(data, settings)
+    basis = sum_zero_basis(len(costs)) if settings.code is None else np.linalg.qr(settings.code)[0]
+    problem = Problem(features, costs, settings.loss, settings.alpha or 0.0, basis)
+    program = settings.program and replace(settings.program, code=settings.code)
+    if settings.alpha is None:
+        alpha, found = _tune(data, settings, problem)
+        problem, start = replace(problem, alpha=alpha), start or found
+    return problem, (program or native.solve)(problem, settings.stopping, start)
+
+
 def _is_exact(data: TrainingSet, settings: Settings) -> bool:
     return settings.kernel is not None and len(data.distinct) <= (
         settings.n_components or EXACT_ROWS
     )
 
 
-def _features(
-    data: TrainingSet, settings: Settings, kernel: Kernel | None
-) -> tuple[Features, np.ndarray]:
+def _rehearse(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[Settings, Start]:
+    """Take the landmarks, alpha, a start and a Hessian from a sample that stays in memory."""
+    few = thinned(data, settings.seed + 4)
+    rows = _landmark_rows(few, settings)
+    rough = replace(
+        settings,
+        stopping=replace(settings.stopping, rough=True),
+        alpha=settings.alpha and settings.alpha * few.dilution,
+        landmark_rows=rows,
+    )
+    problem, solution = _solve(few, rough, None)
+    alpha = settings.alpha or problem.alpha / few.dilution
+    hessian = native.affordable_hessian(replace(problem, alpha=alpha), solution.scores)
+    start = replace(start or Start(solution.coef, None), precondition=hessian)
+    return replace(settings, alpha=alpha, landmark_rows=few.origin[rows]), start
+
+
+def _landmark_rows(data: TrainingSet, settings: Settings) -> np.ndarray:
+    if settings.landmark_rows is not None:
+        return settings.landmark_rows
+    assert settings.kernel is not None
+    return choose_landmarks(data, settings.kernel, settings.n_components, settings.seed)
+
+
+def _features(data: TrainingSet, settings: Settings) -> tuple[Features, np.ndarray]:
     """The features, and the costs of their rows: an exact kernel merges duplicates."""
+    kernel = settings.kernel
     if kernel is None:
         return LinearFeatures(data.rows, data.weights, settings.fit_intercept), data.costs
-    distinct, wanted = data.distinct, settings.n_components
+    distinct = data.distinct
     precise = settings.stopping.tol < native.PRECISE or settings.program is not None
 
     def basis(chosen: np.ndarray) -> Basis:
@@ -106,7 +120,7 @@ def _features(
         return Basis(data.rows, chosen, kernel, settings.fit_intercept, dtype)
 
     if not _is_exact(data, settings):
-        chosen = choose_landmarks(data.rows, distinct, data.costs, kernel, wanted, settings.seed)
+        chosen = _landmark_rows(data, settings)
         return nystroem(basis(chosen), data.rows, distinct, settings.seed), data.costs
     exact, costs = basis(distinct.first), distinct.merge(data.costs)
     factorised = not settings.loss.smooth and (precise or len(distinct) <= _SPECTRAL_ROWS)

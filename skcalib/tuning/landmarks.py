@@ -10,6 +10,7 @@ from skcalib.solvers.lbfgs import lbfgs
 from skcalib.solvers.problem import Problem, Stopping
 from skcalib.theory.code import sum_zero_basis
 from skcalib.theory.table1 import SquaredHinge
+from skcalib.tuning.training_set import TrainingSet
 
 _PILOT_LANDMARKS = 150
 _PILOT_STEPS = 10
@@ -24,17 +25,13 @@ def nystroem(basis: Basis, rows: Rows, distinct: DistinctRows, seed: int) -> Whi
 
 
 def choose_landmarks(
-    rows: Rows,
-    distinct: DistinctRows,
-    costs: np.ndarray,
-    kernel: Kernel,
-    n_components: int | None,
-    seed: int,
+    data: TrainingSet, kernel: Kernel, n_components: int | None, seed: int
 ) -> np.ndarray:
     """Row numbers of landmarks, drawn in proportion to the pilot's squared gradient.
 
     The pilot is the same for every φ and alpha, so a search over those compares like with like.
     """
+    rows, distinct, costs = data.rows, data.distinct, data.costs
     basis = Basis(rows, distinct.sample(_PILOT_LANDMARKS, seed), kernel, True, np.float64)
     features, loss = nystroem(basis, rows, distinct, seed), SquaredHinge()
     alpha = features.scale / (8 * len(distinct))

@@ -4,7 +4,8 @@ from typing import Any
 
 from skcalib.features.kernels import DENSE_ONLY, RADIAL
 from skcalib.features.rows import Rows, as_rows
-from skcalib.tuning.convex_fit import EXACT_ROWS, Settings
+from skcalib.tuning.convex_fit import EXACT_ROWS
+from skcalib.tuning.settings import Settings
 
 MAX_LANDMARKS = 20_000
 MAX_CVXPY_ROWS = 200_000
