@@ -29,7 +29,7 @@ class Features(ABC):
     #: `width`, where `grams` is affordable.
     gram_width: int | None = None
 
-    _factorised: tuple[np.ndarray, float, Preconditioner] | None = None
+    _factorised: tuple[tuple[np.ndarray, float, Preconditioner], ...] = ()
 
     @property
     def sizes(self) -> np.ndarray:
@@ -63,14 +63,14 @@ class Features(ABC):
     def preconditioner(self, row_weights: np.ndarray, ridge: float) -> Preconditioner:
         """A fast approximation of (Σᵢ weightᵢ·zᵢzᵢᵀ + ridge·I)⁻¹.
 
-        The last factorisation serves again while the ridge stays near its own.
+        The last two factorisations, one for each fold, serve again for a ridge near their own.
         """
-        if self._factorised is not None:
-            weights, own_ridge, apply = self._factorised
+        for weights, own_ridge, apply in self._factorised:
             if 0.2 < ridge / own_ridge < 5 and np.array_equal(weights, row_weights):
                 return apply
-        self._factorised = row_weights, ridge, self._factorise(row_weights, ridge)
-        return self._factorised[2]
+        apply = self._factorise(row_weights, ridge)
+        self._factorised = (row_weights, ridge, apply), *self._factorised[:1]
+        return apply
 
     def _factorise(self, row_weights: np.ndarray, ridge: float) -> Preconditioner:
         root = damped_inverse_root(self._shared_gram(row_weights), ridge)
