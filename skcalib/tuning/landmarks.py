@@ -49,4 +49,5 @@ def _enough_landmarks(hardness: np.ndarray) -> int:
     n_rows = len(hardness)
     n_hard = hardness.sum() ** 2 / (np.square(hardness).sum() or 1.0)
     affordable = min(np.clip(2**26 / n_rows, 1000, 4000), n_rows / 3)
-    return int(round(np.clip(n_hard, 600, affordable), -2))
+    fewest = np.clip(n_rows / 80, 600, 1000)
+    return int(round(np.clip(n_hard, fewest, affordable), -2))
