@@ -120,8 +120,8 @@ def certify_seconds() -> list[list]:
         setting = Setting(phi, 10, "skewed", 10**6, "good")
         (model, train), test = fit(setting), draw(setting, 10**6, 2)
         reference = PlugInCostClassifier(cost_matrix=model.cost_matrix).fit(train.X, train.y)
-        _, predicting = timed(partial(model.predict, test.X))
-        _, referring = timed(partial(reference.predict, test.X))
+        _, predicting = timed(partial(model.predict, test.X), 1.0)
+        _, referring = timed(partial(reference.predict, test.X), 1.0)
         sources = {
             "none": {},
             "surrogate_regret": {"surrogate_regret": 0.05},
@@ -129,7 +129,7 @@ def certify_seconds() -> list[list]:
             "reference_regret": {"reference": reference, "reference_regret": 0.05},
         }
         for source, options in sources.items():
-            _, seconds = timed(partial(certify, model, test.X, test.y, **options))
+            _, seconds = timed(partial(certify, model, test.X, test.y, **options), 5.0)
             rows.append([source, phi, seconds - predicting - referring * ("reference" in options)])
     return rows
 

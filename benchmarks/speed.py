@@ -3,6 +3,7 @@
 Run as: python -m benchmarks.speed --data DIR
 """
 
+import compileall
 import subprocess
 import sys
 import warnings
@@ -13,6 +14,7 @@ import numpy as np
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
+import skcalib
 from benchmarks.common import arguments, geometric_mean, publish, table, timed
 from benchmarks.data import DataSet, load
 from benchmarks.peers import calibrated_svc
@@ -119,6 +121,7 @@ def against_logistic_regression(sets: list[DataSet], out: Path) -> None:
 
 
 def import_seconds() -> float:
+    compileall.compile_dir(Path(skcalib.__file__).parent, quiet=1)  # As pip does on installing.
     script = (
         "import sklearn.svm, time; start = time.perf_counter(); "
         "import skcalib; print(time.perf_counter() - start)"

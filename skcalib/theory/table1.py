@@ -148,7 +148,7 @@ class Logistic(Loss):
 
     name = "logistic"
 
-    # np.logaddexp and scipy's expit and logit are not vectorised, and take several times as long.
+    # np.logaddexp and scipy's expit and xlogy are not vectorised, and take several times as long.
     def value(self, s: np.ndarray) -> np.ndarray:
         return np.maximum(s, 0.0) + np.log1p(np.exp(-np.abs(s)))
 
@@ -186,7 +186,8 @@ class Logistic(Loss):
         return scores, ratio / (1.0 + odds)
 
     def conjugate(self, slope: np.ndarray) -> np.ndarray:
-        return xlogy(slope, slope) + xlog1py(1.0 - slope, -slope)
+        inside = np.clip(slope, 1e-300, 1 - 2.0**-53)
+        return slope * np.log(inside) + (1.0 - slope) * np.log1p(-inside)
 
 
 TABLE_1: dict[str, Loss] = {
