@@ -16,16 +16,19 @@ PAGES = [
     if "```python" in page.read_text(encoding="utf-8")
 ]
 LAYERS = [
-    "extras",
+    "utils",
     "costs",
     "theory",
-    "features",
-    "solvers",
-    "tuning",
+    "data",
+    "decisions",
+    "convex",
+    "boosting",
+    "ensemble",
     "guarantees",
     "estimators",
     "datasets",
     "plot",
+    "migrations",
 ]
 NUMBER = r"\d+(?:\.\d+)?"
 
@@ -58,9 +61,8 @@ def test_the_api_reference_lists_every_public_name():
 
 
 def test_imports_point_down_the_layers():
-    for path in (ROOT / "skcalib").glob("*/*.py"):
+    for path in (ROOT / "skcalib").glob("*/**/*.py"):
+        layer = path.relative_to(ROOT).parts[1]
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("skcalib"):
-                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(path.parent.name), (
-                    path
-                )
+                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path

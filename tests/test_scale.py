@@ -16,12 +16,12 @@ from sklearn.model_selection import GridSearchCV
 
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib import certify
+from skcalib.convex.subsample import thinned
+from skcalib.data.hashing import row_hashes
+from skcalib.data.rows import Rows
+from skcalib.data.training_set import TrainingSet
 from skcalib.estimators.progress import Progress
-from skcalib.features.hashing import row_hashes
-from skcalib.features.rows import Rows
-from skcalib.features.threads import n_threads
-from skcalib.tuning.thinning import thinned
-from skcalib.tuning.training_set import TrainingSet
+from skcalib.utils.threads import n_threads
 from tests.helpers import C, blobs
 
 MODELS = {"linear": {"kernel": "linear"}, "nystroem": {"n_components": 40}}
@@ -60,8 +60,8 @@ def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
 @pytest.fixture
 def thinning(monkeypatch):
     """Treat 2,000 rows as too many to tune on."""
-    monkeypatch.setattr("skcalib.tuning.convex_fit.THIN_FROM", 1000)
-    monkeypatch.setattr("skcalib.tuning.thinning._THIN_TO", 700)
+    monkeypatch.setattr("skcalib.convex.fit.THIN_FROM", 1000)
+    monkeypatch.setattr("skcalib.convex.subsample._THIN_TO", 700)
 
 
 @pytest.mark.usefixtures("thinning")

@@ -18,7 +18,7 @@ from skcalib import (
     certify,
 )
 from skcalib.datasets import make_gaussian_mixture
-from skcalib.tuning.blend import blend_weights
+from skcalib.ensemble.blend import blend_weights
 from tests.helpers import SMOOTH, C, Cubic, Ramps, blobs
 
 both = pytest.mark.parametrize("make", [SimplexBoostingClassifier, SimplexEnsembleClassifier])

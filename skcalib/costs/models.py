@@ -6,6 +6,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from skcalib.costs.protocols import HasCosts, WrapsModel
 from skcalib.costs.spec import CostSpec, is_precomputed
 
 
@@ -20,25 +21,21 @@ def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
             model = model.estimator
         elif hasattr(model, "best_estimator_"):
             model = model.best_estimator_
-        elif hasattr(model, "certificate_"):
-            model = model.estimator_
+        elif isinstance(model, WrapsModel):
+            model = model.wrapped_model()
         else:
             return model, X
 
 
 def own_costs(estimator: Any) -> CostSpec | None:
     """The costs that one of our estimators was fitted for; None for any other."""
-    if not hasattr(estimator, "cost_matrix_"):
-        return None
-    return CostSpec(
-        estimator.classes_, estimator.outcomes_, estimator.cost_matrix_, estimator._zero_one
-    )
+    return estimator.cost_spec() if isinstance(estimator, HasCosts) else None
 
 
 def costs_for(model: Any, y: Any, cost_matrix: Any, costs: Any) -> CostSpec:
     """The costs to judge a fitted model by: those given, or else its own."""
-    if cost_matrix is None and costs is None and hasattr(model, "certificate_"):
-        cost_matrix = model.cost_matrix
+    if cost_matrix is None and costs is None and isinstance(model, WrapsModel):
+        cost_matrix = model.stated_costs()
     estimator, _ = unwrap(model)
     check_is_fitted(estimator)
     own = own_costs(estimator)

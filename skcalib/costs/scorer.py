@@ -4,8 +4,10 @@ from typing import Any, Self
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skcalib.utils.formats import Stored
 
-class RoutedScorer:
+
+class RoutedScorer(Stored):
     """A scorer that asks for `costs` and `sample_weight` unless told otherwise.
 
     `make_scorer` cannot serve: it shows a metric only the predictions, and ours need the model.

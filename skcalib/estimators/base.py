@@ -14,11 +14,11 @@ from sklearn.utils._param_validation import Interval
 
 from skcalib.costs.labels import plain
 from skcalib.costs.metrics import cost_score, read_weights
-from skcalib.costs.models import own_costs
 from skcalib.costs.spec import CostSpec, check_max_cost, is_precomputed
+from skcalib.data.fingerprint import fingerprint, overlaps
+from skcalib.data.hashing import row_hashes
 from skcalib.estimators.progress import CallbackSupportMixin, Progress, reporting, with_callbacks
-from skcalib.features.hashing import row_hashes
-from skcalib.guarantees.fingerprint import example_hashes, fingerprint
+from skcalib.utils.formats import Stored
 
 
 @contextmanager
@@ -46,16 +46,19 @@ def refuse_unrouted(costs: Any) -> None:
         )
 
 
-class CostSensitiveClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimator):
+class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, BaseEstimator):
     """Subclasses supply `_read_X`, `_fit` and `predict`."""
 
     __metadata_request__fit: ClassVar = {"costs": True}
+    __metadata_request__predict: ClassVar = {"available": True}
     __metadata_request__score: ClassVar = {"costs": True}
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         "cost_matrix": "no_validation",
+        "class_prior": "no_validation",
         "max_cost": [Interval(Real, 0, None, closed="left"), None],
     }
     cost_matrix: Any
+    class_prior: Any
     max_cost: float | None
 
     @with_callbacks
@@ -87,7 +90,7 @@ class CostSensitiveClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimat
             self._adopt(spec, table, weights)
             hashes = cache(partial(row_hashes, features))
             self._fit(features, y, table, weights, hashes, progress)
-            self.training_fingerprint_ = fingerprint(example_hashes(hashes(), spec, y))
+            self.training_fingerprint_ = fingerprint(hashes(), y, spec)
         return self
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
@@ -106,11 +109,19 @@ class CostSensitiveClassifier(CallbackSupportMixin, ClassifierMixin, BaseEstimat
         float
             The score, from 0 to 1.
         """
-        predictions, spec = self.predict(X), own_costs(self)
-        assert spec is not None
-        return cost_score(spec, y, predictions, costs, sample_weight, X)
+        predictions = self.predict(X)
+        return cost_score(self.cost_spec(), y, predictions, costs, sample_weight, X)
 
-    def predict(self, X: Any) -> Any:
+    def cost_spec(self) -> CostSpec:
+        """The costs that the model was fitted for."""
+        return CostSpec(self.classes_, self.outcomes_, self.cost_matrix_, self._zero_one)
+
+    def has_seen(self, X: Any, y: Any) -> bool:
+        """Whether more of these rows were in the training set than chance explains."""
+        rows = row_hashes(self._read_X(X, reset=False))
+        return overlaps(self.training_fingerprint_, rows, y, self.cost_spec())
+
+    def predict(self, X: Any, available: Any = None) -> Any:
         raise NotImplementedError
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:

@@ -6,11 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from skcalib.estimators.progress import Progress
-from skcalib.estimators.tabular import TabularClassifier
-from skcalib.extras import require
-from skcalib.solvers.boosting import Trees
-from skcalib.solvers.tree_objectives import (
+from skcalib.boosting.growth import Trees
+from skcalib.boosting.objectives import (
     COST_FLOOR,
     LogLoss,
     Surrogate,
@@ -18,11 +15,14 @@ from skcalib.solvers.tree_objectives import (
     check_boostable,
     expected_costs,
 )
+from skcalib.boosting.stopping import EarlyStopping
+from skcalib.data.classes import find_classes
+from skcalib.data.folds import canonical_costs, held_out_folds, unweighted
+from skcalib.data.training_set import TrainingSet
+from skcalib.estimators.progress import Progress
+from skcalib.estimators.tabular import TabularClassifier
 from skcalib.theory.phi import Phi
-from skcalib.tuning.classes import find_classes
-from skcalib.tuning.folds import canonical_costs, held_out_folds, unweighted
-from skcalib.tuning.rounds import EarlyStopping
-from skcalib.tuning.training_set import TrainingSet
+from skcalib.utils.extras import require
 
 _COUNT = Interval(Integral, 1, None, closed="left")
 _PATIENCE_AFTER_A_START = 10
@@ -120,6 +120,7 @@ class SimplexBoostingClassifier(TabularClassifier):
         early_stopping: bool = True,
         n_iter_no_change: int = 30,
         categorical_features: Any = None,
+        class_prior: Any = None,
         max_cost: float | None = None,
         random_state: Any = 0,
         verbose: int = 0,
@@ -138,6 +139,7 @@ class SimplexBoostingClassifier(TabularClassifier):
         self.early_stopping = early_stopping
         self.n_iter_no_change = n_iter_no_change
         self.categorical_features = categorical_features
+        self.class_prior = class_prior
         self.max_cost = max_cost
         self.random_state = random_state
         self.verbose = verbose

@@ -15,9 +15,10 @@ from skcalib.costs.models import costs_for, own_costs, unwrap
 from skcalib.estimators.base import all_or_nothing, refuse_unrouted
 from skcalib.guarantees.holdout import fit_and_certify, splittable
 from skcalib.guarantees.options import Options
+from skcalib.utils.formats import Stored
 
 
-class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Fits a model on a random part of the data, and certifies that very model on the rest.
 
     The model is never refitted on all rows, because the certificate would no longer describe it.
@@ -129,6 +130,15 @@ class CertifiedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     def calibration_bound_(self) -> Any:
         """The calibration bound of the certified model, if it has sum-zero scores."""
         return unwrap(self.estimator_)[0].calibration_bound_
+
+    def wrapped_model(self) -> Any:
+        """The certified model."""
+        check_is_fitted(self)
+        return self.estimator_
+
+    def stated_costs(self) -> Any:
+        """The costs that were certified, if they are not the model's own."""
+        return self.cost_matrix
 
     def predict(self, X: Any) -> Any:
         """The certified model's decisions."""

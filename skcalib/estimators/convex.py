@@ -10,20 +10,20 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import validate_data
 
+from skcalib.convex.features.evaluate import evaluate
+from skcalib.convex.features.kernels import DENSE_ONLY, KERNEL_NAMES, Kernel
+from skcalib.convex.fit import ConvexFit, fit_convex
+from skcalib.convex.settings import Settings
+from skcalib.convex.size_limits import check_request
+from skcalib.convex.solvers.convex_program import ConvexProgram
+from skcalib.convex.solvers.native import is_native
+from skcalib.convex.solvers.problem import Start, Stopping
+from skcalib.data.rows import canonical, is_dask
+from skcalib.data.training_set import TrainingSet
 from skcalib.estimators.progress import Progress
 from skcalib.estimators.sum_zero import SumZeroClassifier
-from skcalib.features.evaluate import evaluate
-from skcalib.features.kernels import DENSE_ONLY, KERNEL_NAMES, Kernel
-from skcalib.features.rows import canonical, is_dask
-from skcalib.solvers.convex_program import ConvexProgram
-from skcalib.solvers.native import is_native
-from skcalib.solvers.problem import Start, Stopping
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.phi import Phi
-from skcalib.tuning.convex_fit import ConvexFit, fit_convex
-from skcalib.tuning.limits import check_request
-from skcalib.tuning.settings import Settings
-from skcalib.tuning.training_set import TrainingSet
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 
@@ -68,6 +68,7 @@ class ConvexClassifier(SumZeroClassifier):
         tol: float = 1e-4,
         max_iter: int = 5000,
         warm_start: bool = False,
+        class_prior: Any = None,
         max_cost: float | None = None,
         random_state: Any = 0,
         verbose: int = 0,
@@ -88,6 +89,7 @@ class ConvexClassifier(SumZeroClassifier):
         self.tol = tol
         self.max_iter = max_iter
         self.warm_start = warm_start
+        self.class_prior = class_prior
         self.max_cost = max_cost
         self.random_state = random_state
         self.verbose = verbose

@@ -6,19 +6,19 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from skcalib.boosting.objectives import check_boostable
+from skcalib.data.folds import canonical_costs, held_out_folds, unweighted
+from skcalib.data.rows import dense
+from skcalib.data.training_set import TrainingSet
+from skcalib.decisions.smoothed_cost import typical_size
+from skcalib.ensemble.blend import best_scale, blend_weights
+from skcalib.ensemble.scaling import apply_scaling, fit_scaling
 from skcalib.estimators.members import Task, templates
 from skcalib.estimators.out_of_fold import fit_member, member_scores, reads_raw_table
 from skcalib.estimators.progress import Progress
 from skcalib.estimators.tabular import TabularClassifier
-from skcalib.extras import require
-from skcalib.features.rows import dense
-from skcalib.features.scaling import apply_scaling, fit_scaling
-from skcalib.solvers.tree_objectives import check_boostable
 from skcalib.theory.phi import Phi
-from skcalib.tuning.blend import best_scale, blend_weights
-from skcalib.tuning.folds import canonical_costs, held_out_folds, unweighted
-from skcalib.tuning.smoothed_cost import typical_size
-from skcalib.tuning.training_set import TrainingSet
+from skcalib.utils.extras import require
 
 _WIDEST_DENSIFIED = 300
 _NEGLIGIBLE_WEIGHT = 0.01
@@ -69,6 +69,7 @@ class SimplexEnsembleClassifier(TabularClassifier):
         *,
         cost_matrix: Any = None,
         categorical_features: Any = None,
+        class_prior: Any = None,
         max_cost: float | None = None,
         random_state: Any = 0,
         verbose: int = 0,
@@ -76,6 +77,7 @@ class SimplexEnsembleClassifier(TabularClassifier):
         self.phi = phi
         self.cost_matrix = cost_matrix
         self.categorical_features = categorical_features
+        self.class_prior = class_prior
         self.max_cost = max_cost
         self.random_state = random_state
         self.verbose = verbose

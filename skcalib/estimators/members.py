@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression, Ridge
 
+from skcalib.data.classes import find_classes
+from skcalib.ensemble.scaling import SPARSE_ROW_SQUARE
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
-from skcalib.extras import require
-from skcalib.features.scaling import SPARSE_ROW_SQUARE
-from skcalib.features.threads import n_threads
-from skcalib.tuning.classes import find_classes
+from skcalib.utils.extras import require
+from skcalib.utils.threads import n_threads
 
 _WIDEST_METRIC = 500
 _MOST_CLASSES = 60

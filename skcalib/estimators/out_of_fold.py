@@ -10,8 +10,8 @@ from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.members import Task
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.progress import Progress
-from skcalib.features.threads import serial_blas
 from skcalib.theory.table1 import Exponential
+from skcalib.utils.threads import serial_blas
 
 _TREES_FOR_A_FOLD = 60
 #: Under a plug-in member's costs, as a share of the mean cost.
@@ -61,7 +61,7 @@ def member_scores(member: Any, X: Any) -> np.ndarray:
     if isinstance(member, PlugInCostClassifier):
         costs = np.maximum(member.predict_costs(X, shifted=True), 0.0)
         return Exponential().optimal_scores(costs + _COST_FLOOR)
-    return member._all_scores(X)
+    return member.sum_zero_scores(X)
 
 
 def _is_forest(member: Any) -> bool:

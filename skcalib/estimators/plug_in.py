@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib.costs.labels import encode, positions, read_labels
 from skcalib.costs.spec import is_precomputed, shift
+from skcalib.decisions.choice import cheapest
 from skcalib.estimators.base import CostSensitiveClassifier
 from skcalib.estimators.progress import Progress
 
@@ -49,10 +50,16 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     }
 
     def __init__(
-        self, estimator: Any = None, *, cost_matrix: Any = None, max_cost: float | None = None
+        self,
+        estimator: Any = None,
+        *,
+        cost_matrix: Any = None,
+        class_prior: Any = None,
+        max_cost: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.cost_matrix = cost_matrix
+        self.class_prior = class_prior
         self.max_cost = max_cost
 
     def predict_costs(self, X: Any, *, shifted: bool = False) -> np.ndarray:
@@ -84,10 +91,10 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         savings = costs.mean(axis=1, keepdims=True) - costs
         return (costs[:, 0] - costs[:, 1]) / 2 if len(self.classes_) == 2 else savings
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, available: Any = None) -> np.ndarray:
         """The action of least expected cost."""
-        cheapest = self.predict_costs(X, shifted=True).argmin(axis=1)
-        return self.classes_.take(cheapest)
+        costs = self.predict_costs(X, shifted=True)
+        return self.classes_.take(cheapest(costs, self.classes_, available))
 
     def _template(self) -> Any:
         if self.estimator is not None:

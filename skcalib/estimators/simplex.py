@@ -53,6 +53,7 @@ class SimplexCodingClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         tol: float = 1e-4,
         max_iter: int = 5000,
         warm_start: bool = False,
+        class_prior: Any = None,
         max_cost: float | None = None,
         random_state: Any = 0,
         verbose: int = 0,
@@ -74,6 +75,7 @@ class SimplexCodingClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
             tol=tol,
             max_iter=max_iter,
             warm_start=warm_start,
+            class_prior=class_prior,
             max_cost=max_cost,
             random_state=random_state,
             verbose=verbose,
@@ -93,7 +95,7 @@ class SimplexCodingClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         ndarray of shape (n, K - 1)
             The coordinates.
         """
-        return self._all_scores(X) @ np.linalg.pinv(self.code_).T
+        return self.sum_zero_scores(X) @ np.linalg.pinv(self.code_).T
 
     @property
     def _n_features_out(self) -> int:

@@ -1,6 +1,7 @@
 """What the estimators that fit sum-zero scores share."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,14 +9,16 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
+from skcalib.costs.labels import encode, positions
 from skcalib.costs.spec import shift
+from skcalib.data.rows import DaskRows, as_rows, is_dask
+from skcalib.data.training_set import TrainingSet
+from skcalib.decisions.choice import cheapest
 from skcalib.estimators.base import CostSensitiveClassifier
 from skcalib.estimators.progress import Progress
-from skcalib.features.rows import DaskRows, as_rows, is_dask
 from skcalib.theory.bound import CalibrationBound
 from skcalib.theory.phi import Phi
 from skcalib.theory.table1 import TABLE_1
-from skcalib.tuning.training_set import TrainingSet
 
 
 class SumZeroClassifier(CostSensitiveClassifier):
@@ -43,10 +46,10 @@ class SumZeroClassifier(CostSensitiveClassifier):
         ndarray of shape (n, K), or (n,) for two actions
             With two actions, the score of ``classes_[1]``. A Dask X gives a lazy Dask array.
         """
-        scores = self._all_scores(X)
+        scores = self.sum_zero_scores(X)
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, available: Any = None) -> Any:
         """The action with the highest score.
 
         Parameters
@@ -59,12 +62,13 @@ class SumZeroClassifier(CostSensitiveClassifier):
         ndarray of shape (n,)
             Elements of `classes_`. A Dask X gives a lazy Dask array.
         """
-        best = self._all_scores(X).argmax(axis=1)
+        best: Any = cheapest(-self.sum_zero_scores(X), self.classes_, available)
         if is_dask(best):
             return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
         return self.classes_.take(best)
 
-    def _all_scores(self, X: Any) -> Any:
+    def sum_zero_scores(self, X: Any) -> Any:
+        """`decision_function` as an (n, K) array, also for two actions."""
         check_is_fitted(self)
         X = self._read_X(X, reset=False)
         if is_dask(X):
@@ -86,15 +90,18 @@ class SumZeroClassifier(CostSensitiveClassifier):
         hashes: Callable[[], np.ndarray],
         progress: Progress,
     ) -> None:
-        data = TrainingSet.of(as_rows(X), weights, hashes(), table)
+        labels = None
+        if self.outcomes_ is not None:
+            distinct, codes = encode(np.ravel(y))
+            labels = positions(distinct, self.outcomes_)[codes]
+        data = TrainingSet.of(as_rows(X), weights, hashes(), table, labels, self.cost_matrix_)
         self.calibration_bound_ = self._calibration_bound(table)
         self._fit_scores(data, self._seed(), progress)
 
     def _seed(self) -> int:
-        if isinstance(
-            self.random_state, int
-        ):  # Building a RandomState is slow next to a small fit.
-            return self.random_state % 2**30
+        # Building a RandomState is slow next to a small fit.
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state) % 2**30
         return int(check_random_state(self.random_state).randint(2**30))
 
     def _calibration_bound(self, table: np.ndarray) -> CalibrationBound:

@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from skcalib.data.columns import Categories, Formats, as_codes, describe_columns
+from skcalib.data.rows import canonical, is_dask
 from skcalib.estimators.sum_zero import SumZeroClassifier
-from skcalib.features.columns import Categories, Formats, as_codes, describe_columns
-from skcalib.features.rows import canonical, is_dask
 
 
 class TabularClassifier(SumZeroClassifier):

@@ -5,10 +5,11 @@ from html import escape
 from typing import Any
 
 from skcalib.theory.bound import rounded_up
+from skcalib.utils.formats import Stored
 
 
 @dataclass(frozen=True, repr=False)
-class RiskCertificate:
+class RiskCertificate(Stored):
     """What held-out rows guarantee about one fitted model, in the units of its costs.
 
     Each bound holds with probability `confidence`, on its own, if `assumption` is true.

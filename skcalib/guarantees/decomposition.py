@@ -14,6 +14,7 @@ from skcalib.guarantees.options import Options
 from skcalib.guarantees.regret import known_costs, reference_costs
 from skcalib.theory.bound import rounded_up
 from skcalib.theory.margin import surrogate
+from skcalib.utils.formats import Stored
 
 
 class ErrorTerm(NamedTuple):
@@ -25,7 +26,7 @@ class ErrorTerm(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class RiskDecomposition:
+class RiskDecomposition(Stored):
     """The result of `decompose_risk`: four `ErrorTerm`s, in the units of the costs."""
 
     optimisation: ErrorTerm

@@ -9,9 +9,8 @@ from sklearn.utils import check_consistent_length
 
 from skcalib.costs.metrics import read_weights
 from skcalib.costs.models import costs_for, own_costs, unwrap
+from skcalib.costs.protocols import HasCosts
 from skcalib.costs.spec import CostSpec, check_max_cost, chosen, shift
-from skcalib.features.hashing import row_hashes
-from skcalib.guarantees.fingerprint import example_hashes, is_training_data
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.sample import Sample
 from skcalib.theory.bound import CalibrationBound
@@ -113,12 +112,7 @@ def check_limits(model: Any, y: Any, options: Options, strict: bool) -> None:
 def refuse_training_data(model: Any, X: Any, y: Any, role: str) -> None:
     """Raise if one of our estimators was fitted on these very rows."""
     estimator, features = unwrap(model, X)
-    own = own_costs(estimator)
-    # A model fitted on a cost table cannot be matched against labels, nor the reverse.
-    if own is None or (own.outcomes is None) != (np.ndim(y) == 2 and np.shape(y)[1] > 1):
-        return
-    examples = example_hashes(row_hashes(estimator._read_X(features, reset=False)), own, y)
-    if is_training_data(estimator.training_fingerprint_, examples):
+    if isinstance(estimator, HasCosts) and estimator.has_seen(features, y):
         raise ValueError(
             f"These rows are the {role}'s training data, on which no bound is valid. Certify on "
             "held-out rows, or use CertifiedClassifier or cross_validate_bounds."

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_consistent_length
 
-from skcalib.features.hashing import row_hashes
+from skcalib.data.hashing import row_hashes
 from skcalib.guarantees.evidence import Evidence
 from skcalib.theory.margin import margin_factor
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from skcalib.guarantees.confidence import error_probability
+from skcalib.utils.formats import Stored
 
 
 @dataclass(frozen=True)
-class Options:
+class Options(Stored):
     """See `certify` for their meaning."""
 
     confidence: float = 0.95

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from skcalib.extras import require
+from skcalib.utils.extras import require
 
 
 def axes_for(display: Any, ax: Any) -> Any:

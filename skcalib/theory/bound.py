@@ -13,11 +13,12 @@ from skcalib.costs.tables import read_matrix
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.loss import Loss
 from skcalib.theory.phi import Phi
+from skcalib.utils.formats import Stored
 
 _SAFE_SIDE = 1 + 1e-12
 
 
-class CalibrationBound:
+class CalibrationBound(Stored):
     """The most that a classifier can cost above the Bayes rule, given its surrogate regret.
 
     Call it on a regret to get that excess cost; `inverse` goes the other way. Both are in the

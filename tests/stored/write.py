@@ -17,6 +17,7 @@ import skcalib
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib import SimplexBoostingClassifier as Boosting
 from skcalib import SimplexEnsembleClassifier as Ensemble
+from skcalib.data.hashing import row_hashes
 from skcalib.datasets import make_gaussian_mixture
 
 N_TRAIN, N_ROWS = 60, 100
@@ -91,7 +92,7 @@ def hashed_inputs():
     return [numbers, sparse.csr_matrix(np.eye(2, 5)), frame, ["some text", "more"]]
 
 
-def write(path, row_hashes):
+def write(path):
     stored = {
         "models": {name: record(*case) for name, case in cases().items()},
         "row_hashes": [row_hashes(X).tolist() for X in hashed_inputs()],
@@ -101,6 +102,4 @@ def write(path, row_hashes):
 
 
 if __name__ == "__main__":
-    from skcalib.features.hashing import row_hashes
-
-    write(sys.argv[1], row_hashes)
+    write(sys.argv[1])

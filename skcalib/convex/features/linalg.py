@@ -1,0 +1,51 @@
+"""Factorisations of Gram matrices.
+
+numpy and scipy each ship a BLAS, and the idle threads of one spin against the other. So every
+product in skcalib runs on numpy's, and scipy's LAPACK is called only here, on one thread.
+"""
+
+import numpy as np
+from scipy.linalg import get_lapack_funcs
+
+from skcalib.utils.threads import serial_blas
+
+
+def inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray | None:
+    """R with RRᵀ = (gram + diag(ridge))⁻¹, or None if that is not positive definite."""
+    shifted = gram.copy()
+    shifted[np.diag_indices_from(shifted)] += ridge
+    cholesky, invert = get_lapack_funcs(("potrf", "trtri"), (shifted,))
+    with serial_blas():
+        factor, failed = cholesky(shifted.T, lower=True, overwrite_a=True)
+        return None if failed else invert(factor, lower=True, overwrite_c=True)[0].T
+
+
+def damped_inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
+    """`inverse_root` for a preconditioner, which may add to a ridge that rounding has swamped."""
+    for damping in np.finfo(gram.dtype).eps * 30.0 ** np.arange(1, 12):
+        root = inverse_root(gram, ridge + damping * np.diagonal(gram))
+        if root is not None:
+            return root
+    raise ValueError("The kernel is not positive semi-definite on these rows.")
+
+
+def positive_part_root(gram: np.ndarray) -> np.ndarray:
+    """R with RRᵀ the pseudo-inverse of the positive part of `gram`."""
+    values, vectors = np.linalg.eigh(gram.astype(np.float64))
+    keep = values > 4 * np.finfo(gram.dtype).eps * np.abs(values).max()
+    if not keep.any():
+        return np.zeros((len(gram), 1))
+    return vectors[:, keep] / np.sqrt(values[keep])
+
+
+def dot(left: np.ndarray, right: np.ndarray) -> float:
+    """The sum of the elementwise product."""
+    return float(np.vdot(left, right))
+
+
+def times(coef: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """coef·matrix in the precision of the (large) matrix, as float64."""
+    coef = coef.astype(matrix.dtype, copy=False)
+    # BLAS is up to twice as fast when it reads the large operand in its stored order.
+    product = coef @ matrix if matrix.flags.c_contiguous else (matrix.T @ coef.T).T
+    return np.ascontiguousarray(product, dtype=np.float64)

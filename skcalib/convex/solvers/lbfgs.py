@@ -1,0 +1,138 @@
+"""Preconditioned L-BFGS, for a smooth φ and many features or a kernel."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from skcalib.convex.features.base import Preconditioner
+from skcalib.convex.features.linalg import dot
+from skcalib.convex.solvers.line_search import line_search
+from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
+
+_PATIENCE = 50
+_RETUNE_AT = 10
+
+#: Recent steps, each with its change of gradient, that change preconditioned, and its curvature.
+History = deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
+
+
+class Iterate(NamedTuple):
+    """A point, and an estimate of how far the objective is above its minimum."""
+
+    coef: np.ndarray
+    scores: np.ndarray
+    slopes: np.ndarray
+    gradient: np.ndarray
+    estimate: float
+
+
+def shared_preconditioner(problem: Problem, curvature: float) -> Preconditioner:
+    """The inverse of one Hessian that serves every class, were φ″ always `curvature`."""
+    apply = problem.features.preconditioner(problem.costs.mean(axis=0), problem.alpha / curvature)
+    return lambda gradient: apply(gradient) / curvature
+
+
+def new_history(coef: np.ndarray) -> History:
+    """With many coefficients, a long history costs more than the passes that it saves."""
+    return deque(maxlen=12 if coef.size < 30_000 else 6 if coef.size < 60_000 else 3)
+
+
+def iterates(
+    problem: Problem,
+    precondition: Preconditioner,
+    coef: np.ndarray,
+    scores: np.ndarray,
+    history: History,
+) -> Iterator[Iterate]:
+    """Iterates from the given point, at one pass each way and one preconditioning per step.
+
+    Steps are held as stacks: [0] is the step and [-1] its image, which an exact kernel must carry
+    along so that inner products need no further product with the Gram matrix.
+    """
+    features = problem.features
+    slopes = problem.loss.derivative(scores)
+    gradient = problem.gradient(coef, slopes)
+    estimate, last = np.inf, None
+    while True:
+        yield Iterate(coef, scores, slopes, gradient, estimate)
+        bent = precondition(gradient)
+        bent = bent[None] if features.is_explicit else np.array([bent, features.image(bent)])
+        if last is not None:
+            change = gradient - last[1]
+            if (curvature := dot(last[0][-1], change)) > 0:
+                history.append((last[0], change, bent - last[2], curvature))
+        direction = -_two_loops(gradient, bent, history) if history else -bent
+        if not dot(gradient, direction[-1]) < 0:
+            history.clear()
+            direction = -bent
+        slope = dot(gradient, direction[-1])
+        if not slope < 0:
+            return
+        coordinates = features.scores(direction[0]) if features.is_explicit else direction[-1]
+        step, scores, slopes = line_search(problem, coef, scores, direction[0], coordinates, slope)
+        coef = coef + step * direction[0]
+        last, estimate = (step * direction, gradient, bent), -slope * step
+        gradient = problem.gradient(coef, slopes)
+
+
+def _two_loops(
+    gradient: np.ndarray,
+    bent: np.ndarray,
+    history: History,
+) -> np.ndarray:
+    """The inverse Hessian times the gradient; `bent` is the preconditioned gradient."""
+    remainder, direction, shares = gradient.copy(), bent.copy(), []
+    for move, change, bent_change, curvature in reversed(history):
+        shares.append(dot(move[-1], remainder) / curvature)
+        remainder -= shares[-1] * change
+        direction -= shares[-1] * bent_change
+    _, change, bent_change, curvature = history[-1]
+    direction *= curvature / max(dot(change, bent_change[-1]), 1e-6 * curvature)
+    for (move, change, _, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += (share - dot(change, direction[-1]) / curvature) * move
+    return direction
+
+
+def lbfgs(
+    problem: Problem,
+    stopping: Stopping,
+    start: Start | None,
+    give_way: Callable[[int, np.ndarray], bool],
+) -> Solution:
+    """Solve the problem, unless `give_way(iteration, scores)` says another method should."""
+    at_zero = float(problem.costs.sum() * problem.loss.value(np.zeros(1))[0]) or 1.0
+    typical = float(problem.loss.curvature(np.linspace(-2.0, 0.0, 20)).mean()) or 1.0
+    flattens = problem.loss.curvature(np.array([-5.0]))[0] < typical / 2
+    given = start.precondition if start else None
+
+    def restarted(coef: np.ndarray, scores: np.ndarray) -> tuple[Iterator[Iterate], float]:
+        # As the loss falls, scores move to where φ is flat, and the Hessian shrinks in step.
+        left = max(problem.objective(coef, scores) / at_zero, 0.01) if flattens else 1.0
+        precondition = given or shared_preconditioner(problem, typical * left)
+        return iterates(problem, precondition, coef, scores, new_history(coef)), left
+
+    points, left = restarted(*problem.starting_point(start))
+    point, iteration, idle = next(points), 0, 0
+    while True:
+        objective = problem.objective(point.coef, point.scores)
+        # The gap of an exact kernel costs a pass, which is wasted while steps are still large.
+        is_cheap = problem.features.is_explicit or iteration == 0
+        near = is_cheap or point.estimate <= stopping.tol * objective
+        gap = problem.gap(point.scores, point.slopes, point.gradient) if near else objective
+        idle += point.estimate < 1e-15 * objective
+        progress = min(gap, point.estimate) if stopping.rough else gap
+        if stopping.ends(iteration, objective, progress) or idle > _PATIENCE:
+            break
+        if give_way(iteration, point.scores):
+            break
+        if iteration == _RETUNE_AT and flattens and objective < 0.2 * left * at_zero:
+            points, left = restarted(point.coef, point.scores)
+            next(points)
+        if (following := next(points, None)) is None:
+            break
+        point, iteration = following, iteration + 1
+    gap = gap if near else problem.gap(point.scores, point.slopes, point.gradient)
+    converged = stopping.reached(objective, gap)
+    return Solution(point.coef, None, point.scores, objective, gap, iteration, converged)

@@ -1,0 +1,1 @@
+"""Rows, hashes, folds, columns and the training set."""

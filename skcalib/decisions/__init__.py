@@ -1,0 +1,1 @@
+"""From expected costs or scores to actions: availability, capacity and limits."""

@@ -1,0 +1,1 @@
+"""Members fitted on shared folds, and their blend."""

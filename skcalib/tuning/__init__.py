@@ -1,1 +1,0 @@
-"""Choosing alpha, landmarks, the metric and blend weights."""

@@ -1,0 +1,1 @@
+"""Threads, extras and stored formats."""

@@ -1,0 +1,58 @@
+"""What any release stored opens, whole."""
+
+import lzma
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import clone
+
+from skcalib import CostSensitiveLLWClassifier, certify
+from skcalib.data.hashing import row_hashes
+from skcalib.utils import formats
+from tests.helpers import blobs
+from tests.stored.write import N_TRAIN, hashed_inputs, parts
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+FILES = {
+    path.name.partition(".")[0]: pickle.loads(lzma.decompress(path.read_bytes()))
+    for path in sorted((Path(__file__).parent / "stored").glob("*.xz"))
+}
+CASES = {f"{f} {name}": case for f, held in FILES.items() for name, case in held["models"].items()}
+every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+
+
+@every_case
+def test_a_stored_model_decides_as_it_did_and_can_be_stored_again(case):
+    opened, (train, new), y = pickle.loads(case["model"]), parts(case["X"]), case["y"]
+    for model in (opened, pickle.loads(pickle.dumps(opened))):
+        assert all(hasattr(model, name) for name in case["attributes"])
+        assert_allclose(model.decision_function(new), case["scores"], atol=1e-6)
+        assert_array_equal(model.predict(new), case["decisions"])
+        assert certify(model, new, y[N_TRAIN:]).risk == pytest.approx(case["fields"]["risk"])
+        with pytest.raises(ValueError, match="training data"):
+            certify(model, train, y[:N_TRAIN])
+    assert np.isfinite(opened.score(new, y[N_TRAIN:]))
+    assert repr(clone(opened)) == repr(opened)
+
+
+@every_case
+def test_a_stored_certificate_keeps_every_field(case):
+    certificate = pickle.loads(case["certificate"])
+    assert case["fields"].items() <= certificate.to_dict().items()
+    assert "at most" in str(certificate)
+
+
+@pytest.mark.parametrize("held", FILES.values(), ids=FILES)
+def test_row_hashes_never_change(held):
+    assert [row_hashes(X).tolist() for X in hashed_inputs()] == held["row_hashes"]
+
+
+def test_a_newer_format_is_refused_before_its_state_is_read(monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(formats, "FORMAT", formats.FORMAT + 1)
+        stored = pickle.dumps(CostSensitiveLLWClassifier().fit(*blobs()), protocol=2)
+    with pytest.raises(ValueError, match="newer skcalib"):
+        pickle.loads(stored.replace(b"skcalib.theory.bound", b"skcalib.theory.later"))
