@@ -14,7 +14,7 @@ _BLANK = re.compile(r"|nan|None|<NA>|Unnamed: \d+|_duplicated_\d+")
 
 
 class Table(NamedTuple):
-    """Finite costs, with the labels of whichever axes the user labelled."""
+    """Costs, with the labels of whichever axes the user labelled."""
 
     values: np.ndarray
     rows: list[Any] | None
@@ -32,7 +32,7 @@ def read_matrix(cost_matrix: Any) -> Table:
     elif hasattr(cost_matrix, "columns"):
         cells, rows, columns = _from_frame(cost_matrix)
     else:
-        return Table(_finite(cost_matrix, "cost_matrix"), None, None)
+        return Table(_finite(cost_matrix, None, None), None, None)
     refuse_repeats(rows, "the rows of cost_matrix")
     refuse_repeats(columns, "the columns of cost_matrix")
     for label in set(rows) ^ set(columns):
@@ -41,16 +41,20 @@ def read_matrix(cost_matrix: Any) -> Table:
                 f"cost_matrix has {label!r} on one side only, like a spreadsheet's total. Drop it, "
                 "or rename it if it is a real class or action."
             )
-    return Table(_finite(cells, "cost_matrix", rows, columns), rows, columns)
+    return Table(_finite(cells, rows, columns), rows, columns)
 
 
 def read_per_example(costs: Any, name: str) -> Table:
-    """Read an (n, K) table with one row of costs for each example."""
+    """Read an (n, K) table with one row of costs for each example.
+
+    NaN (also None and NaT) marks a cost that was not measured, and infinity an action that is not
+    allowed on that row.
+    """
     columns = plain(costs.columns) if hasattr(costs, "columns") else None
     if columns is not None:
         refuse_repeats(columns, f"the columns of {name}")
         _refuse_unnamed(columns, name)
-    return Table(_finite(costs, name, None, columns), None, columns)
+    return Table(_numbers(costs, name, None, columns), None, columns)
 
 
 def check_same_rows(costs: Any, name: str, **others: Any) -> None:
@@ -138,10 +142,10 @@ def _refuse_unnamed(columns: list[Any], name: str) -> None:
             )
 
 
-def _finite(
+def _numbers(
     cells: Any, name: str, rows: list[Any] | None = None, columns: list[Any] | None = None
 ) -> np.ndarray:
-    """Cells as 2-D floats, with durations in seconds, or an error that names the first bad one."""
+    """Cells as 2-D floats, with durations in seconds and missing cells as NaN."""
     try:
         values = np.asarray(cells)
         # A cast would count a time in its dtype's ticks, and a missing one as -9e18.
@@ -153,19 +157,46 @@ def _finite(
         raise ValueError(
             f"{name} must be a 2-D table with one column for each action, got shape {values.shape}."
         )
-    if not np.isfinite(values).all():
-        row, column = plain(np.argwhere(~np.isfinite(values))[0])
-        cell = plain([np.asarray(cells, dtype=object)[row, column]])[0]
+    if (bad := values == -np.inf).any():
         raise ValueError(
-            f"{name} holds {cell!r} in row {rows[row] if rows else row!r}, column "
-            f"{columns[column] if columns else column!r}. Every cost must be a finite number, "
-            "not NaN, infinity or text."
+            f"{name} holds {_first(bad, cells, rows, columns)}. A cost must be a number, not text "
+            "or minus infinity."
         )
     return values
 
 
+def _finite(cells: Any, rows: list[Any] | None, columns: list[Any] | None) -> np.ndarray:
+    values = _numbers(cells, "cost_matrix", rows, columns)
+    if (bad := np.isnan(values)).any():
+        raise ValueError(
+            f"cost_matrix holds {_first(bad, cells, rows, columns)}. Every cost in a matrix must "
+            "be a finite number, not NaN or an empty cell."
+        )
+    if (bad := np.isinf(values)).any():
+        raise ValueError(
+            f"cost_matrix holds {_first(bad, cells, rows, columns)}. Every cost in a matrix must "
+            "be a finite number: the truth is unknown when deciding, so infinity would forbid the "
+            "action on every row. To keep that mistake rare, give it a finite cost and pass "
+            "Limit(truth=..., action=..., at_most=...) to ConstrainedClassifier."
+        )
+    return values
+
+
+def _first(bad: np.ndarray, cells: Any, rows: list[Any] | None, columns: list[Any] | None) -> str:
+    """The first bad cell and its place, for an error message."""
+    row, column = plain(np.argwhere(bad)[0])
+    cell = plain([np.asarray(cells, dtype=object)[row, column]])[0]
+    return (
+        f"{cell!r} in row {rows[row] if rows else row!r}, column "
+        f"{columns[column] if columns else column!r}"
+    )
+
+
 def _number(cell: Any) -> float:
+    """A cell's cost; NaN if it is missing, and minus infinity (never valid) if it is no number."""
+    if str(cell) in ("None", "NaT", "<NA>") and not isinstance(cell, str):
+        return np.nan
     try:
         return cell.total_seconds() if isinstance(cell, timedelta) else float(cell)
     except (TypeError, ValueError):
-        return np.nan
+        return -np.inf
