@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from skcalib.data.distinct import DistinctRows
+from skcalib.data.prohibitive import capped_to_mean, prohibitive_actions
 from skcalib.data.rows import Rows
 
+# With fewer distinct rows than this, repeats can only be fresh observations of the same inputs.
 _FEW_INPUTS = 30
 
 
@@ -15,8 +17,8 @@ _FEW_INPUTS = 30
 class TrainingSet:
     """Rows with their weights, their rounded hashes, and costs.
 
-    `costs` is (K, n): shifted, weighted, and scaled so that the mean cost of an action is 1.
-    `cost_unit` is the size of that 1 in the user's units.
+    `costs` is (K, n): each row less its minimum, times its share of the weight, over `cost_unit`.
+    That unit is the mean cost of an action, where a prohibitive one counts as an ordinary mistake.
     """
 
     rows: Rows
@@ -45,9 +47,22 @@ class TrainingSet:
         costs = np.array(table.T, order="C")
         costs -= costs.min(axis=0)
         costs *= weights / weights.sum()
-        unit = float(costs.sum() / len(costs)) or 1.0
+        prohibitive, ordinary = prohibitive_actions(costs, weights)
+        unit = float(np.where(prohibitive, ordinary, costs.sum(axis=1)).mean()) or 1.0
         costs /= unit
         return cls(rows, weights, hashes, costs, unit, table=table, labels=labels, matrix=matrix)
+
+    def capped_costs(self, level: float = 16.0) -> np.ndarray:
+        """`costs`, with each prohibitive action's mean cut to `level` ordinary mistakes.
+
+        Only its dearest entries are cut. Without such an action, this is `costs` itself.
+        """
+        prohibitive, ordinary = prohibitive_actions(self.costs, self.weights)
+        prohibitive &= self.costs.sum(axis=1) > level * ordinary
+        capped = self.costs.copy() if prohibitive.any() else self.costs
+        for action in np.flatnonzero(prohibitive):
+            capped[action] = capped_to_mean(capped[action], self.weights, level * ordinary)
+        return capped
 
     @cached_property
     def distinct(self) -> DistinctRows:
