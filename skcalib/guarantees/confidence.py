@@ -1,17 +1,16 @@
 """Upper confidence bounds on the mean of independent values in [0, 1] (docs/theory.md)."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from numbers import Integral, Real
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.special import betainccinv
 from sklearn.utils import check_scalar
 
-METHODS = ("betting", "bernstein", "hoeffding")
-_BOLDEST = 0.99
-_GRID = 2048
-_ROOT_TOLERANCE = 1e-11
+from skcalib.guarantees.betting import betting_upper
+from skcalib.guarantees.gaffke import gaffke_upper
+
+METHODS = ("gaffke", "betting", "bernstein", "hoeffding")
 
 
 def error_probability(confidence: float, n_candidates: int, method: str) -> float:
@@ -28,11 +27,11 @@ def error_probability(confidence: float, n_candidates: int, method: str) -> floa
 def upper_mean(values: np.ndarray, error: float, method: str, *, mixture: bool = False) -> float:
     """A bound that the true mean exceeds with chance at most `error`, whatever the row order.
 
-    A `mixture` of bets adapts to values whose variance is far below that of a coin.
+    `mixture` is as in `betting_upper`.
     """
+    if method == "gaffke":
+        return gaffke_upper(values, None, error)
     levels, counts = np.unique(values, return_counts=True)
-    if method == "betting" and len(levels) > _GRID:
-        levels, counts = _spread_onto_grid(levels, counts)
     return _upper(levels, counts, error, method, mixture)
 
 
@@ -43,7 +42,7 @@ def rows_needed(
     min_cost: float = 0.0,
     risk: float | None = None,
     confidence: float = 0.95,
-    method: str = "betting",
+    method: str = "gaffke",
     n_candidates: int = 1,
 ) -> int:
     """How many held-out rows make ``risk_bound - risk`` at most `width`.
@@ -75,59 +74,29 @@ def rows_needed(
     means = np.linspace(0.0, 0.6, 61) if risk is None else np.array([(risk - min_cost) / spread])
 
     def is_enough(n: int) -> bool:
-        coin = np.array([0.0, 1.0])
-        widths = (_upper(coin, n * np.array([1 - m, m]), error, method, False) - m for m in means)
-        return all(found <= width / spread for found in widths)
+        return all(_coin_upper(n, m, error, method) - m <= width / spread for m in means)
 
     return 1 + bisect_left(range(1, 2**50), True, key=is_enough)
+
+
+def _coin_upper(n: int, mean: float, error: float, method: str) -> float:
+    if method == "gaffke":  # On two values it is Clopper and Pearson's bound.
+        return float(betainccinv(n * mean + 1, n * (1 - mean), error)) if mean < 1 else 1.0
+    return _upper(np.array([0.0, 1.0]), n * np.array([1 - mean, mean]), error, method, False)
 
 
 def _upper(
     levels: np.ndarray, counts: np.ndarray, error: float, method: str, mixture: bool
 ) -> float:
-    n, evidence = float(counts.sum()), -np.log(error)
+    n, log_odds = float(counts.sum()), -np.log(error)
     mean = float(counts @ levels) / n
     if method == "hoeffding":
-        return min(mean + float(np.sqrt(evidence / (2 * n))), 1.0)
+        return min(mean + float(np.sqrt(log_odds / (2 * n))), 1.0)
     if method == "bernstein":
         if n < 1.5:
             return 1.0
-        variance, doubled = counts @ np.square(levels - mean) / (n - 1), evidence + np.log(2)
+        variance, doubled = counts @ np.square(levels - mean) / (n - 1), log_odds + np.log(2)
         return min(
             mean + float(np.sqrt(2 * variance * doubled / n) + 7 * doubled / (3 * (n - 1))), 1.0
         )
-
-    def stakes(m: float) -> np.ndarray:
-        """Shares of wealth at risk: the bet b is stake / (1 − m)."""
-        tuned = min(np.sqrt(2 * evidence * (1 - m) / (n * max(m, 1e-300))), _BOLDEST)
-        return _fixed_stakes(n) if mixture else np.array([tuned])
-
-    return _least_rejected_mean(levels, counts, stakes, evidence)
-
-
-def _fixed_stakes(n: float) -> np.ndarray:
-    return _BOLDEST * 0.4 ** np.arange(2 + int(np.log(n) / 2 / np.log(2.5)))
-
-
-def _least_rejected_mean(
-    levels: np.ndarray, counts: np.ndarray, stakes: Callable[[float], np.ndarray], evidence: float
-) -> float:
-    """Where the wealth from betting against a mean of m, which rises with m, reaches 1/error."""
-
-    def surplus(m: float) -> float:
-        log_wealth = np.log1p(np.outer(stakes(m), (m - levels) / (1 - m))) @ counts
-        return float(np.logaddexp.reduce(log_wealth) - np.log(len(log_wealth)) - evidence)
-
-    almost_one = 1 - _ROOT_TOLERANCE
-    if surplus(almost_one) < 0:
-        return 1.0
-    return min(brentq(surplus, 0.0, almost_one, xtol=_ROOT_TOLERANCE) + 2 * _ROOT_TOLERANCE, 1.0)
-
-
-def _spread_onto_grid(levels: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split each value between its grid neighbours. Log wealth is concave, so it can only fall."""
-    below = np.minimum((levels * _GRID).astype(np.intp), _GRID - 1)
-    share = levels * _GRID - below
-    spread = np.bincount(below, counts * (1 - share), _GRID + 1)
-    spread += np.bincount(below + 1, counts * share, _GRID + 1)
-    return np.flatnonzero(spread) / _GRID, spread[spread > 0]
+    return betting_upper(levels, counts, error, mixture)

@@ -56,4 +56,9 @@ def cell_bound(evidence: Evidence, X: Any, cells: Any, error: float) -> float:
         totals = [np.bincount(cell, shares * costs) for costs in evidence.shifted.T]
         least = float(np.min(totals, axis=0).sum())
     surplus = float(shares @ evidence.incurred) - least
-    return max(evidence.sample.hoeffding_upper(surplus, evidence.limits.spread, error), 0.0)
+    sample = evidence.sample
+    if sample.is_weighted:
+        return evidence.limits.spread
+    return surplus / sample.n_units + evidence.limits.spread * np.sqrt(
+        -2 * np.log(error) / sample.n_units
+    )

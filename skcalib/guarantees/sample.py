@@ -1,12 +1,33 @@
-"""Held-out rows as independent units, with weights: where row values become confidence bounds."""
+"""How the held-out rows were drawn, which turns values on rows into confidence bounds."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_consistent_length
 
 from skcalib.costs.labels import encode
+from skcalib.guarantees.betting import betting_upper, mixture_stakes
 from skcalib.guarantees.confidence import upper_mean
+from skcalib.guarantees.gaffke import gaffke_upper
+
+#: A limit on values: one number, or one for each true class.
+Limits = float | np.ndarray
+
+
+class Game(NamedTuple):
+    """The bets that never beat a sample's `upper`, so that they need no share of its error.
+
+    Against a mean of m, a stake multiplies wealth on each row by
+    (1 + stake·(pace·(m − offset) − weight·value) / (top − m)) ** power.
+    """
+
+    weight: np.ndarray
+    pace: np.ndarray
+    power: np.ndarray
+    top: float
+    offset: float = 0.0
+    #: The stakes whose wealths are averaged; None if any one may be chosen after seeing the rows.
+    stakes: np.ndarray | None = None
 
 
 class Sample:
@@ -15,51 +36,107 @@ class Sample:
     `weights` lie in [0, 1]. The mean in question is then E[w·value] / E[w].
     """
 
-    def __init__(self, n_rows: int, groups: Any, weights: np.ndarray | None, method: str) -> None:
+    def __init__(
+        self,
+        n_rows: int,
+        groups: Any = None,
+        weights: np.ndarray | None = None,
+        method: str = "gaffke",
+    ) -> None:
         self.method = method
-        self.shares = np.ones(n_rows) if weights is None else weights
         self.is_weighted = weights is not None
-        self._unit = None
-        self.n_units = n_rows
+        self.is_plain = weights is None and groups is None
+        self._weights = np.ones(n_rows) if weights is None else weights
+        self._unit, self._power, self.n_units = None, np.ones(n_rows), n_rows
         if groups is not None:
-            check_consistent_length(self.shares, groups)
+            check_consistent_length(self._weights, groups)
             self._unit = encode(groups)[1]
             sizes = np.bincount(self._unit)
-            self.shares, self.n_units = self.shares / sizes[self._unit], len(sizes)
+            self._power, self.n_units = 1 / sizes[self._unit], len(sizes)
+        self.shares = self._weights * self._power
 
     def mean(self, values: np.ndarray) -> float:
-        """The estimate of the mean."""
-        return float(self.shares @ values / self.shares.sum())
+        """The estimate of the mean, from the rows where the value is known; NaN if none is."""
+        known = ~np.isnan(values)
+        shares = self.shares * known
+        return float(shares @ np.where(known, values, 0) / shares.sum()) if shares.any() else np.nan
 
     def upper(
-        self, values: np.ndarray, low: float, high: float, error: float, *, mixture: bool = True
+        self, values: np.ndarray, low: Limits, high: Limits, error: float, *, mixture: bool = True
     ) -> float:
-        """A bound on the mean of values that never exceed `high`. Those below `low` count as it."""
+        """A bound on the mean of values that never exceed `high`. Those below `low` count as it.
+
+        `mixture` matters only to the method "betting".
+        """
+        low, high = float(np.min(low)), float(np.max(high))
         if high <= low:
             return high
-        error /= 1 + self.is_weighted
-        scaled = np.clip((values - low) / (high - low), 0.0, 1.0)
-        bound = upper_mean(self._per_unit(scaled), error, self.method, mixture=mixture)
-        return low + (high - low) * self._over_mean_weight(bound, error)
+        totals = self._per_unit(np.clip((values - low) / (high - low), 0.0, 1.0))
+        if not self.is_weighted:
+            bound = upper_mean(totals, error, self.method, mixture=mixture)
+        elif self.method == "gaffke":
+            bound = gaffke_upper(totals, self._per_unit(1.0), error)
+        else:
+            most = upper_mean(totals, error / 2, self.method, mixture=mixture)
+            least = 1 - upper_mean(1 - self._per_unit(1.0), error / 2, self.method, mixture=True)
+            bound = most / least if most < least else 1.0
+        return low + (high - low) * bound
 
-    def hoeffding_upper(self, total: float, half_range: float, error: float) -> float:
-        """Bound the mean of values within ±`half_range` whose weighted sum is at most `total`."""
-        if half_range == 0:
-            return 0.0
-        error /= 1 + self.is_weighted
-        bound = total / half_range / self.n_units + np.sqrt(-2 * np.log(error) / self.n_units)
-        return half_range * self._over_mean_weight(float(bound), error)
+    def lower(
+        self, values: np.ndarray, low: Limits, high: Limits, error: float, *, mixture: bool = True
+    ) -> float:
+        """`upper`, from the other side."""
+        return 0.0 - self.upper(-values, -high, -low, error, mixture=mixture)
 
-    def _per_unit(self, values: np.ndarray) -> np.ndarray:
+    def game(self, high: Limits) -> Game | None:
+        """The bets on values in ±`high`; None if this method's bound may be under theirs."""
+        game = Game(self._weights, self._weights, self._power, float(np.max(high)))
+        return game if self.method == "gaffke" else None
+
+    def _per_unit(self, values: np.ndarray | float) -> np.ndarray:
         weighted = self.shares * values
-        return (
-            weighted if self._unit is None else np.minimum(np.bincount(self._unit, weighted), 1.0)
-        )
+        if self._unit is None:
+            return weighted
+        return np.minimum(np.bincount(self._unit, weighted), 1.0)
 
-    def _over_mean_weight(self, bound: float, error: float) -> float:
-        """`bound` over a lower confidence bound on E[w], and at most 1."""
-        least = 1.0
-        if self.is_weighted:
-            lightness = 1 - self._per_unit(np.ones_like(self.shares))
-            least -= upper_mean(lightness, error, self.method, mixture=True)
-        return bound / least if bound < least else 1.0
+
+class PriorSample(Sample):
+    """Independent rows of each class, reweighted to the class frequencies `prior`.
+
+    `labels` index `prior`. Bounds hold given the class counts, so those may be fixed by design.
+    """
+
+    def __init__(self, labels: np.ndarray, prior: np.ndarray) -> None:
+        counts = np.bincount(labels, minlength=len(prior))
+        self._labels, self._prior, self._present = labels, prior, counts > 0
+        self._class_weights = prior * len(labels) / np.maximum(counts, 1)
+        super().__init__(len(labels), weights=self._class_weights[labels], method="betting")
+
+    def upper(
+        self, values: np.ndarray, low: Limits, high: Limits, error: float, *, mixture: bool = True
+    ) -> float:
+        low, high = (
+            np.broadcast_to(low, self._prior.shape),
+            np.broadcast_to(high, self._prior.shape),
+        )
+        # Measured from the limit nearest 0, so that a shift of the costs adds no variance.
+        centre = np.clip(0.0, low, high)
+        values = np.clip(values, low[self._labels], high[self._labels]) - centre[self._labels]
+        levels, counts = np.unique(self.shares * values, return_counts=True)
+        top, absent = self._top_and_absent(high - centre)
+        bound, span = top, top - levels[0]
+        if span > 0:
+            bound = levels[0] + span * betting_upper(
+                (levels - levels[0]) / span, counts, error, True
+            )
+        return float(min(bound + absent + self._prior @ centre, self._prior @ high))
+
+    def game(self, high: Limits) -> Game:
+        top, absent = self._top_and_absent(np.broadcast_to(high, self._prior.shape))
+        ones = np.ones(self.n_units)
+        return Game(self.shares, ones, ones, top + absent, absent, mixture_stakes(self.n_units))
+
+    def _top_and_absent(self, high: np.ndarray) -> tuple[float, float]:
+        """The largest weighted value, and the most that the classes without rows can add."""
+        top = (self._class_weights * high)[self._present].max()
+        return float(top), float(self._prior[~self._present] @ high[~self._present])
