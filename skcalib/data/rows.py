@@ -1,6 +1,6 @@
 """Sources of row blocks: an array in this process, or a Dask array wherever it lives."""
 
-import warnings
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils import check_array, gen_batches
 
+from skcalib.utils.muting import muted
 from skcalib.utils.threads import n_threads, serial_blas
 
 # Larger blocks fall out of the processor's cache and run slower.
@@ -18,7 +19,7 @@ _BLOCK_BYTES = 2**21
 
 def is_dask(X: Any) -> bool:
     """Whether X is a Dask array, without importing Dask."""
-    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def as_rows(X: Any) -> "Rows":
@@ -183,9 +184,8 @@ class DaskRows(Rows):
             for chunk, first, last in chunks
             if last > first
         ]
-        with warnings.catch_warnings():
-            # The per-row slices change on every pass, so they have to travel with the graph.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        # The per-row slices change on every pass, so they have to travel with the graph.
+        with muted(message="Sending large graph"):
             return combine(dask.compute(*tasks))
 
 

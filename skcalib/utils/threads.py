@@ -1,38 +1,53 @@
-"""Sharing the cores between Python threads and the two BLAS libraries."""
+"""Sharing the cores between Python threads and BLAS, and leaving the process as it was found."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_limits: list[Any] = []
+#: Held by the one thread that has limited BLAS.
+_limiting = threading.Lock()
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _pools(user_api: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=user_api)
 
 
 def n_threads() -> int:
     """As many threads as BLAS may use, which joblib lowers inside a parallel search."""
-    # cvxpy's solvers bring a single-threaded BLAS of their own, so the least would always be 1.
-    return max((library["num_threads"] for library in _blas().info()), default=1)
+    if _limiting.locked():
+        return 1
+    # threadpoolctl cannot see Apple's BLAS. OpenMP's limit is lowered by the same means.
+    return _most_threads("blas") or _most_threads("openmp") or os.cpu_count() or 1
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """A context in which BLAS and LAPACK use one thread.
 
-    The limit is global, so it is undone in stack order even when Python threads leave out of turn.
+    The limit is global, and threadpoolctl lets only the thread that set it undo it. So the first
+    thread to enter sets it and undoes it, and others change nothing.
     """
-    with _lock:
-        _limits.append(_blas().limit(limits=1))
-    try:
+    if not _limiting.acquire(blocking=False):
         yield
+        return
+    try:
+        # A limit of 1 may be another library's, which restoring would make permanent.
+        if _most_threads("blas") > 1:
+            with _pools("blas").limit(limits=1):
+                yield
+        else:
+            yield
     finally:
-        with _lock:
-            _limits.pop().restore_original_limits()
+        _limiting.release()
+
+
+def _most_threads(user_api: str) -> int:
+    """The largest limit among the libraries that can use threads; 0 if there is none."""
+    # cvxpy's solvers bring a BLAS of their own, built without threads.
+    pools = [pool for pool in _pools(user_api).info() if pool.get("threading_layer") != "disabled"]
+    return max((pool["num_threads"] or 0 for pool in pools), default=0)
