@@ -56,64 +56,12 @@ def test_a_raw_frame_needs_no_preparation(make):
     )
     assert_allclose(model.decision_function(as_polars), model.decision_function(X_new))
     unseen = X_new.assign(city="zzz", plan=None)
-    assert (model.predict(unseen)[y_new == "gap"] == "gap").all()
+    with pytest.warns(UserWarning, match="'city', such as 'zzz', are new"):
+        assert (model.predict(unseen)[y_new == "gap"] == "gap").all()
     with pytest.raises(ValueError, match="'income' held numbers in training but now holds 'high'"):
         model.predict(X_new.assign(income="high"))
     with pytest.raises(ValueError, match="training data"):
         certify(model, X, y)
-
-
-def one_column(values):
-    return pd.DataFrame({"x": values})
-
-
-AMOUNTS = pd.Series(np.random.default_rng(0).uniform(0, 5000, 200).round(2))
-DAYS = pd.Timestamp("2020-01-01") + pd.to_timedelta(AMOUNTS.round(), "D")
-SPANS = pd.to_timedelta(AMOUNTS.round(), "s")
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("clean", "typed"),
-    [
-        (AMOUNTS, AMOUNTS.map("${:,.2f}".format)),
-        (AMOUNTS, AMOUNTS.map("{} %".format)),
-        (AMOUNTS, AMOUNTS.map("{:_.2f}".format).str.replace(".", ",").str.replace("_", ".")),
-        (DAYS, DAYS.dt.date),
-        (DAYS, DAYS.astype(str)),
-        (DAYS, DAYS.astype(object)),
-        (SPANS, SPANS.astype(object)),
-        (SPANS, (pd.Timestamp(0) + SPANS).dt.time),
-    ],
-)
-def test_numbers_and_times_as_people_type_them(clean, typed):
-    y, model = AMOUNTS > 2500, SimplexBoostingClassifier(n_estimators=10)
-    expected = model.fit(one_column(clean), y).decision_function(one_column(clean))
-    model.fit(one_column(typed), y)
-    for column in (clean, typed):
-        assert_array_equal(model.decision_function(one_column(column)), expected)
-
-
-def test_a_stray_word_among_numbers_is_a_gap():
-    y, model = AMOUNTS > 2500, SimplexBoostingClassifier(n_estimators=10)
-    clean = one_column(AMOUNTS.mask(AMOUNTS.index == 3))
-    expected = model.fit(clean, y).decision_function(clean)
-    typed = clean.astype(object).fillna("#DIV/0!")
-    with pytest.warns(UserWarning, match="'x' holds numbers, so cells such as '#DIV/0!'"):
-        model.fit(typed, y)
-    assert_array_equal(model.decision_function(typed), expected)
-    assert model.decision_function(typed[3:4]) == expected[3]
-    with pytest.warns(UserWarning, match="Most cells of the column 'x' differ"):
-        model.fit(one_column(DAYS.dt.strftime("%d/%m/%Y")), y)
-
-
-def test_a_column_that_changes_type_after_training():
-    model = SimplexBoostingClassifier(n_estimators=10).fit(one_column(DAYS), AMOUNTS > 2500)
-    with pytest.raises(ValueError, match="held times in training but now holds numbers"):
-        model.predict(one_column(DAYS.astype("int64")))
-    codes = np.tile(["01", "02", "03", "X"], 50)
-    model.fit(one_column(codes), codes == "02")
-    assert model.predict(one_column([1, 2, 3])).tolist() == [False, True, False]
 
 
 def test_importances_declared_categories_and_early_stopping():

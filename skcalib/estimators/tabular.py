@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from skcalib.data.columns import Categories, Formats, as_codes, describe_columns
+from skcalib.data.columns import Categories, ColumnReader, fit_readers, read_table
+from skcalib.data.frames import is_frame, refuse_lazy_frame
 from skcalib.data.rows import canonical, is_dask
 from skcalib.estimators.sum_zero import SumZeroClassifier
 
@@ -17,33 +18,38 @@ class TabularClassifier(SumZeroClassifier):
 
     categorical_features: Any
     categories_: Categories
-    _formats: Formats
+    #: None after a fit on an array of numbers, which may have very many columns.
+    _readers: list[ColumnReader] | None
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
         if is_dask(X):
             raise ValueError(
                 "Trees need X in memory. For Dask arrays, use CostSensitiveLLWClassifier."
             )
-        has_categories = self.categorical_features is not None if reset else any(self.categories_)
-        numeric: dict[str, Any] = {
-            "ensure_all_finite": "allow-nan",
-            "dtype": [np.float64, np.float32],
-        }
-        if not (has_categories or hasattr(X, "columns")):
-            X = canonical(validate_data(self, X, reset=reset, accept_sparse="csr", **numeric))
-            if reset:
-                self.categories_, self._formats = (
-                    [None] * X.shape[1],
-                    [("numbers", [])] * X.shape[1],
-                )
-            # LightGBM warns about sparse arrays, and takes sparse matrices.
-            return sparse.csr_matrix(X) if sparse.issparse(X) else X
-        if not hasattr(X, "columns"):
+        if not is_frame(X):
+            refuse_lazy_frame(X)
+            if not (self.categorical_features is not None if reset else any(self.categories_)):
+                return self._read_numbers(X, reset)
             X = check_array(X, dtype=None, ensure_all_finite=False)
+        if 0 in X.shape:
+            raise ValueError(f"X needs at least one row and one column, but has shape {X.shape}.")
         validate_data(self, X, reset=reset, skip_check_array=True)
+        names = getattr(self, "feature_names_in_", range(X.shape[1]))
         if reset:
-            self.categories_, self._formats = describe_columns(X, self._declared_columns())
-        return check_array(as_codes(X, self.categories_, self._formats), input_name="X", **numeric)
+            self._readers = fit_readers(X, names, self._declared_columns())
+            self.categories_ = [
+                list(reader.codes) if reader.kind == "categories" else None
+                for reader in self._readers
+            ]
+        return read_table(X, self._readers or [ColumnReader(name, "numbers") for name in names])
+
+    def _read_numbers(self, X: Any, reset: bool) -> Any:
+        options = {"ensure_all_finite": "allow-nan", "dtype": [np.float64, np.float32]}
+        X = canonical(validate_data(self, X, reset=reset, accept_sparse="csr", **options))
+        if reset:
+            self.categories_, self._readers = [None] * X.shape[1], None
+        # LightGBM warns about sparse arrays, and takes sparse matrices.
+        return sparse.csr_matrix(X) if sparse.issparse(X) else X
 
     def _declared_columns(self) -> list[int]:
         names = list(getattr(self, "feature_names_in_", []))

@@ -1,0 +1,60 @@
+"""The columns and cells of a data frame of any library, or of a 2-D array."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+
+def is_frame(X: Any) -> bool:
+    """Whether X is a data frame in memory: pandas, polars, a pyarrow Table and the like."""
+    return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
+
+
+def refuse_lazy_frame(X: Any) -> None:
+    """A lazy frame has no rows to count or index yet."""
+    if not isinstance(X, np.ndarray) and isinstance(
+        nw.from_native(X, pass_through=True), nw.LazyFrame
+    ):
+        raise ValueError(
+            "X is a lazy data frame. Load it with X.compute() (Dask) or X.collect() (polars). "
+            "The linear and kernel estimators also take X.to_dask_array(lengths=True)."
+        )
+
+
+def columns_of(X: Any) -> Iterator[Any]:
+    """Each column, as a narwhals Series or a 1-D array."""
+    return nw.from_native(X).iter_columns() if is_frame(X) else iter(X.T)
+
+
+def rows_of(X: Any) -> list[Any]:
+    """The cells of each row. For a few rows, this is far quicker than taking out each column."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        return X.to_numpy(dtype=object).tolist()
+    return nw.from_native(X).rows() if is_frame(X) else X.tolist()
+
+
+def is_categorical(column: Any) -> bool:
+    """Whether the column has a categorical dtype."""
+    return isinstance(column, nw.Series) and column.dtype in (nw.Categorical, nw.Enum)
+
+
+def typed_values(column: Any) -> np.ndarray | None:
+    """The column as an array of numbers or of UTC times, if its dtype is one of those."""
+    if isinstance(column, nw.Series):
+        dtype = column.dtype
+        if not (dtype.is_numeric() or dtype.is_temporal() or dtype == nw.Boolean):
+            return None
+        column = column.to_numpy()
+    return column if column.dtype.kind in "biufmM" else None
+
+
+def distinct_cells(column: Any) -> tuple[list[Any], np.ndarray]:
+    """The distinct cells of a column, gaps included, and each row's index among them."""
+    if isinstance(column, nw.Series) and column.implementation.is_pandas():
+        codes, distinct = column.to_native().factorize(use_na_sentinel=False)
+        return distinct.tolist(), codes
+    cells = column.to_list() if isinstance(column, nw.Series) else column.tolist()
+    index = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
+    return list(index), np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))

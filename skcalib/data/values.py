@@ -1,0 +1,68 @@
+"""The number, time or category in one cell of a table. None depends on any other cell."""
+
+import re
+from collections.abc import Hashable
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+import numpy as np
+
+from skcalib.costs.labels import label_key
+
+_PRINTED_GAPS = {"nan", "none", "<na>", "nat"}
+#: What stands for a missing value among numbers or times, in any case.
+MISSING_MARKS = _PRINTED_GAPS | {"", "?", "-", ".", "na", "n/a", "#n/a", "null", "unknown"}
+
+_BOOLEANS = {"true": 1.0, "false": 0.0}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def text_of(cell: Any) -> str:
+    """A cell as text, or "" if it is missing. A gap in a column turns the code 3 into 3.0."""
+    text = str(cell).strip().removesuffix(".0")
+    return "" if not isinstance(cell, str) and text.lower() in _PRINTED_GAPS else text
+
+
+def meaning_of(text: str) -> Hashable:
+    """What a category's spellings share: "New York" is "new_york", and "01" is 1."""
+    return label_key(re.sub(r"[\s_]+", " ", text).casefold())
+
+
+def is_missing(cell: Any) -> bool:
+    """Whether the cell is a gap, or one of the usual marks for a gap."""
+    return str(cell).strip().lower() in MISSING_MARKS
+
+
+def number_of(cell: Any) -> float:
+    """The cell's number, or NaN if it is missing. Raises ValueError if it holds anything else."""
+    if isinstance(cell, float | int):
+        return float(cell)
+    text = str(cell).strip().lower()
+    if text in MISSING_MARKS:
+        return np.nan
+    if text in _BOOLEANS:
+        return _BOOLEANS[text]
+    # Python would read the code "2020_01" as 202001.
+    return float(text.replace("_", " "))
+
+
+def seconds_of(cell: Any) -> float:
+    """A duration, or a time since 1970, as `number_of` gives a number. No zone means UTC."""
+    if is_missing(cell):
+        return np.nan
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return float(seconds(np.array(cell)))
+    if not isinstance(cell, timedelta):
+        if not isinstance(cell, str | date | time):
+            raise ValueError(f"{cell!r} is no time.")
+        text = str(cell).strip()
+        moment = datetime.fromisoformat(f"1970-01-01 {text}" if text[2:3] == ":" else text)
+        cell = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+    return (cell // _MICROSECOND) / 1e6
+
+
+def seconds(times: np.ndarray) -> np.ndarray:
+    """`seconds_of` for a whole array of a time dtype, to the same last digit."""
+    times = times.astype(f"{times.dtype.kind}8[us]")
+    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
