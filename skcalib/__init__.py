@@ -1,6 +1,8 @@
 """Cost-sensitive multiclass classification, with guarantees on its cost."""
 
 from skcalib.costs.metrics import expected_cost, make_cost_scorer, savings_score
+from skcalib.decisions.decide import decide
+from skcalib.decisions.limit import Limit
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.certified import CertifiedClassifier
 from skcalib.estimators.ensemble import SimplexEnsembleClassifier
@@ -31,6 +33,7 @@ __all__ = [
     "CostBreakdownDisplay",
     "CostSensitiveLLWClassifier",
     "ErrorTerm",
+    "Limit",
     "Phi",
     "PlugInCostClassifier",
     "RiskCertificate",
@@ -42,6 +45,7 @@ __all__ = [
     "certify",
     "check_calibration",
     "cross_validate_bounds",
+    "decide",
     "decompose_risk",
     "expected_cost",
     "make_bound_scorer",
