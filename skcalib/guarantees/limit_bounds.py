@@ -63,7 +63,7 @@ def check_limits(
     outcomes: np.ndarray | None,
     columns: np.ndarray,
     actions: np.ndarray,
-    sample: Sample | PriorSample,
+    sample: Sample,
     error: float,
 ) -> tuple[LimitCheck, ...]:
     """Each limit's rate and bound for a fixed rule. Each bound fails with chance at most `error`.
@@ -91,9 +91,9 @@ class RateEvidence:
         ceiling: Ceiling,
         labels: np.ndarray | None,
         columns: np.ndarray,
-        sample: Sample | PriorSample,
+        sample: Sample,
     ) -> None:
-        self.level, self.sample = ceiling.level, sample
+        self.ceiling, self.sample = ceiling, sample
         self.condition, self.event = ceiling.rows(labels, columns)
         # Reweighting the classes changes nothing within one of them.
         within_one_class = not ceiling.given_action and ceiling.outcomes.sum() == 1
@@ -113,18 +113,26 @@ class RateEvidence:
             return self._clopper_pearson(error) <= level
         # The rate is at most the level exactly when the mean of these values is at most 0.
         values = self.event - level * self.condition
-        return level >= 1 or bool(self.sample.upper(values, -level, 1 - level, error) <= 0)
+        return level >= 1 or bool(self.sample.upper(values, *self._range(level), error) <= 0)
 
     def upper(self, error: float) -> float:
         """The least level that the rows show."""
         if self.is_binomial:
             return self._clopper_pearson(error)
         # Starting at the limit's own level keeps the bound on the side of it that the test found.
-        low, high = (0.0, self.level) if self.shows(self.level, error) else (self.level, 1.0)
+        level = self.ceiling.level
+        low, high = (0.0, level) if self.shows(level, error) else (level, 1.0)
         while high - low > _RELATIVE_TOLERANCE * high:
             middle = (low + high) / 2
             low, high = (low, middle) if self.shows(middle, error) else (middle, high)
         return high
+
+    def _range(self, level: float) -> tuple[Any, Any]:
+        """The least and the largest value of a row; under a prior, for each class."""
+        if not isinstance(self.sample, PriorSample):
+            return -level, 1 - level
+        named = self.ceiling.outcomes[:-1]
+        return -level * (~named if self.ceiling.given_action else named), (1 - level) * named
 
     def _clopper_pearson(self, error: float) -> float:
         trials, events = np.count_nonzero(self.condition), np.count_nonzero(self.event)
