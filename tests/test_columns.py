@@ -36,7 +36,7 @@ def read(training, new=None, declared=()):
 
 
 def since_1970(moments):
-    return moments.map(pd.Timestamp.timestamp, na_action="ignore").astype(float)
+    return [np.nan if moment is pd.NaT else moment.timestamp() for moment in moments]
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,22 @@
 Stored models hold these hashes: changing a constant here disarms their training-set check.
 """
 
+import io
+import pickle
+from contextlib import suppress
 from functools import partial
 from hashlib import blake2b
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from skcalib.costs.labels import encode
-from skcalib.data.rows import as_rows, is_dask
+from skcalib.data.frames import columns_of, is_frame, refuse_lazy_frame
+from skcalib.data.rows import as_rows, canonical, is_dask
+
+_PRINTED_WHOLE = {str, bytes, bool, int, float, complex, type(None)}
 
 
 def mix(values: np.ndarray) -> np.ndarray:
@@ -26,11 +32,13 @@ def row_hashes(X: Any, *, exact: bool = False) -> np.ndarray:
     """One uint64 for each row of an array, frame, sparse matrix or list of texts.
 
     Unless `exact`, numbers are first rounded to float32, so that the last-digit noise of a
-    scaler or of a change of dtype leaves the hash alone.
+    scaler or of a change of dtype leaves the hash alone. When `exact`, rows that differ at all
+    get different hashes, but for a chance near 2⁻⁶⁴ a pair; those hashes are not for storing.
     """
     if sparse.issparse(X):
-        X = X.tocsr()
+        X = canonical(X.tocsr()) if exact else X.tocsr()
     elif not is_dask(X):
+        refuse_lazy_frame(X)
         X = _as_numbers(X, exact)
     rows = as_rows(X)
     multipliers = mix(np.arange(1, rows.n_columns + 1, dtype=np.uint64)) | np.uint64(1)
@@ -62,31 +70,70 @@ def _block_hashes(block: Any, multipliers: np.ndarray, exact: bool) -> np.ndarra
             values = np.add(values, 0, dtype=np.float64 if exact else np.float32, casting="unsafe")
     bits = values.view(f"u{values.itemsize}")
     bits ^= bits >> (4 * values.itemsize)
+    # Some multipliers are nearly twice others, so a plain sum can cancel for small integers.
     if not sparse.issparse(block):
-        return np.einsum("ij,j->i", bits, multipliers)
-    running = np.cumsum(np.r_[np.uint64(0), bits * multipliers[block.indices]])
+        return mix(bits * multipliers).sum(1) if exact else np.einsum("ij,j->i", bits, multipliers)
+    terms = bits * multipliers[block.indices]
+    running = np.cumsum(np.r_[np.uint64(0), mix(terms) if exact else terms])
     return np.diff(running[block.indptr])
 
 
 def _as_numbers(X: Any, exact: bool) -> np.ndarray:
     """A 2-D numeric array that tells the same rows apart as X."""
-    if hasattr(X, "columns") and len({str(dtype) for dtype in X.dtypes}) > 1:
-        columns = [np.asarray(_safe_indexing(X, j, axis=1)) for j in range(X.shape[1])]
+    if is_frame(X) and (exact or len({str(kind) for kind in getattr(X, "dtypes", ())}) != 1):
+        columns = [_whole(column, exact) for column in columns_of(X)]
     else:
-        texts = isinstance(X, list | tuple) and isinstance(X[0], str)
-        array = np.asarray(X, dtype=object if texts else None)
+        array = _whole(X, exact)
         array = array.reshape(len(array), -1)
-        if array.dtype.kind in "biuf":
+        if array.dtype.kind in "biuf" and (array.itemsize <= 8 or not exact):
             return array
         columns = list(array.T)
     return np.column_stack([_column_numbers(column, exact) for column in columns])
 
 
+def _whole(cells: Any, exact: bool) -> np.ndarray:
+    """An array of the cells, as objects wherever a common dtype would merge some of them."""
+    series = nw.from_native(cells, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        array = np.asarray(series.to_native())
+        # A gap turns integers into floats, which merge the large ones.
+        is_lossy = array.ndim > 1 or (array.dtype.kind == "f" and not series.dtype.is_float())
+        return np.fromiter(series.to_list(), object) if exact and is_lossy else array
+    if isinstance(cells, list | tuple):
+        if not (exact or isinstance(cells[0], str)):
+            with suppress(ValueError):  # The rows differ in length.
+                return np.asarray(cells)
+        return np.fromiter(cells, object)
+    if exact and np.ma.is_masked(cells):
+        return np.array(cells.tolist(), dtype=object)
+    return np.asarray(cells)
+
+
 def _column_numbers(column: np.ndarray, exact: bool) -> np.ndarray:
     """Floats or, when `exact`, their bits: "3.1" is not "3.10", and large integers stay whole."""
-    if column.dtype.kind == "f" and exact:
-        return (column.astype(np.float64) + 0).view(np.int64)
-    if column.dtype.kind in "biufmM":
+    if column.dtype.kind in "biumM":
         return column.astype(np.int64 if exact else np.float64)
-    hashes = label_hashes(np.array([repr(cell) + ";" for cell in column.tolist()], dtype=object))
+    if column.dtype.kind == "f" and not exact:
+        return column.astype(np.float64)
+    if column.dtype.kind == "f" and column.itemsize <= 8:
+        return (column.astype(np.float64) + 0).view(np.int64)
+    texts = [_text(cell, exact) + ";" for cell in column.tolist()]
+    hashes = label_hashes(np.array(texts, dtype=object))
     return hashes.astype(np.int64) if exact else (hashes >> 40).astype(np.float64)
+
+
+def _text(cell: Any, exact: bool) -> str:
+    """Text that stands for the cell. A repr may abbreviate or hide state, and a pickle does not."""
+    if type(cell) in _PRINTED_WHOLE:
+        return repr(cell)
+    if not exact and "..." not in (text := repr(cell)):
+        return text
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file, protocol=5)
+    pickler.fast = True  # Without a memo, equal cells pickle alike however they share their parts.
+    try:
+        pickler.dump(cell)
+    except Exception:
+        # Telling equal cells apart only loosens a bound; merging distinct ones would falsify it.
+        return f"object {id(cell)}"
+    return blake2b(file.getbuffer()).hexdigest()
