@@ -163,8 +163,8 @@ def test_durations_are_costs_in_seconds(dtypes):
     times = pd.DataFrame({"a": [1, 4, None], "b": [2, 2, 2]}).apply(pd.to_timedelta, unit="s")
     times = times.astype(dtypes)
     assert expected_cost(times[:2], ["a", "a"], cost_matrix="precomputed") == 2.5
-    with pytest.raises(ValueError, match="in row 2, column 'a'"):
-        expected_cost(times, ["b", "b", "b"], cost_matrix="precomputed")
+    with pytest.warns(UserWarning, match="1 of 3 decisions have no measured cost"):
+        assert expected_cost(times, ["a", "a", "a"], cost_matrix="precomputed") == 2.5
 
 
 def test_a_csv_read_without_its_index_is_not_an_extra_action():

@@ -41,6 +41,25 @@ class PredictsCosts(Protocol):
 
 
 @runtime_checkable
+class PredictsOutcomes(Protocol):
+    """A model that estimates the chance of each true class, if `outcomes_` is not None."""
+
+    outcomes_: Any
+    #: The class frequencies that the probabilities assume, where they are known.
+    class_prior_: Any
+
+    def predict_outcomes(self, X: Any) -> np.ndarray:
+        """The (n, len(outcomes_)) probabilities."""
+
+
+@runtime_checkable
+class FittedSearch(Protocol):
+    """A search, scikit-learn's or another library's, that has refitted its best candidate."""
+
+    best_estimator_: Any
+
+
+@runtime_checkable
 class WrapsModel(Protocol):
     """One of our wrappers whose decisions are those of a model inside it."""
 

@@ -3,22 +3,31 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache, partial, wraps
 from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.callback import CallbackSupportMixin
+from sklearn.callback._callback_support import callback_management_context
 from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted
 
+from skcalib.costs.formula import refuse_formula
 from skcalib.costs.labels import plain
 from skcalib.costs.metrics import cost_score, read_weights
-from skcalib.costs.spec import CostSpec, check_max_cost, is_precomputed
+from skcalib.costs.prior import class_shares
+from skcalib.costs.spec import CostSpec, check_max_cost, finite_range, is_precomputed
 from skcalib.data.fingerprint import fingerprint, overlaps
 from skcalib.data.hashing import row_hashes
-from skcalib.estimators.progress import CallbackSupportMixin, Progress, reporting, with_callbacks
+from skcalib.data.holes import fill_holes
+from skcalib.estimators.progress import Progress, reporting
 from skcalib.utils.formats import Stored
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
 
 
 @contextmanager
@@ -34,6 +43,17 @@ def all_or_nothing(estimator: Any) -> Iterator[None]:
         vars(estimator).clear()
         vars(estimator).update(before)
         raise
+
+
+def atomic(fit: Fit) -> Fit:
+    """Make a `fit` all or nothing, from the set-up of its callbacks to their teardown."""
+
+    @wraps(fit)
+    def guarded(estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        with all_or_nothing(estimator), callback_management_context(estimator):
+            return fit(estimator, *args, **kwargs)
+
+    return cast(Fit, guarded)
 
 
 def refuse_unrouted(costs: Any) -> None:
@@ -61,7 +81,7 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
     class_prior: Any
     max_cost: float | None
 
-    @with_callbacks
+    @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> Self:
         """Fit the model. If that fails or is interrupted, the estimator stays as it was.
 
@@ -74,7 +94,8 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
         sample_weight : array-like of shape (n,), optional
             Row weights.
         costs : array-like of shape (n, K), optional
-            Per-example costs beside labels. They need metadata routing.
+            Per-example costs beside labels. They need metadata routing. Here and in `y`, NaN is a
+            cost that was not measured, and infinity an action that the row does not allow.
 
         Returns
         -------
@@ -83,13 +104,17 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
         """
         self._validate_params()
         refuse_unrouted(costs)
-        with reporting(self, X, y) as progress, all_or_nothing(self):
+        refuse_formula(self.cost_matrix, type(self).__name__)
+        with reporting(self, X, y, sample_weight=sample_weight, costs=costs) as progress:
             features = self._read_X(X, reset=True)
             spec, table = CostSpec.with_table(self.cost_matrix, y, costs, X)
-            weights = read_weights(sample_weight, table)
-            self._adopt(spec, table, weights)
+            spec = spec.with_prior(self.class_prior)
+            labels = None if spec.outcomes is None else spec.labels(np.ravel(y))
+            weights = spec.reweighted(y, read_weights(sample_weight, table))
+            self._adopt(spec, table, weights, labels)
+            table, weights = fill_holes(table, weights, features, labels)
             hashes = cache(partial(row_hashes, features))
-            self._fit(features, y, table, weights, hashes, progress)
+            self._fit(features, labels, table, weights, hashes, progress)
             self.training_fingerprint_ = fingerprint(hashes(), y, spec)
         return self
 
@@ -97,7 +122,8 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
         """One minus the mean cost over the mean of each row's largest cost.
 
         Costs count above each row's minimum. Under 0-1 cost this is accuracy, and a search with
-        no `scoring` tunes for cost.
+        no `scoring` tunes for cost. The rows are reweighted to `class_prior`, and each decision
+        is made among the actions of finite cost on its row.
 
         Parameters
         ----------
@@ -109,12 +135,24 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
         float
             The score, from 0 to 1.
         """
-        predictions = self.predict(X)
-        return cost_score(self.cost_spec(), y, predictions, costs, sample_weight, X)
+        spec = self.cost_spec()
+        table = spec.table(y, costs, X)
+        spec = replace(spec, zero_one=spec.zero_one and costs is None)
+        return cost_score(self, X, y, spec, table, sample_weight)
 
     def cost_spec(self) -> CostSpec:
         """The costs that the model was fitted for."""
-        return CostSpec(self.classes_, self.outcomes_, self.cost_matrix_, self._zero_one)
+        check_is_fitted(self)
+        return CostSpec(
+            self.classes_,
+            self.outcomes_,
+            self.cost_matrix_,
+            self._zero_one,
+            formula=self._formula,
+            prior=self._prior,
+            max_cost=self.max_cost,
+            seen_range=None if self.cost_range_ is None else tuple(self.cost_range_.tolist()),
+        )
 
     def has_seen(self, X: Any, y: Any) -> bool:
         """Whether more of these rows were in the training set than chance explains."""
@@ -130,7 +168,7 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
     def _fit(
         self,
         X: Any,
-        y: Any,
+        labels: np.ndarray | None,
         table: np.ndarray,
         weights: np.ndarray,
         hashes: Callable[[], np.ndarray],
@@ -138,17 +176,17 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
     ) -> None:
         raise NotImplementedError
 
-    def _adopt(self, spec: CostSpec, table: np.ndarray, weights: np.ndarray) -> None:
-        if len(spec.actions) < 2:
-            raise ValueError(
-                f"There is only one class, {plain(spec.actions)[0]!r}, so nothing to decide. "
-                "To fit on data that lack some classes, name them all in a labelled cost_matrix."
-            )
-        self.classes_, self.outcomes_, self.cost_matrix_ = spec.actions, spec.outcomes, spec.matrix
-        self._zero_one = spec.zero_one
-        known = table if spec.matrix is None else spec.matrix
-        check_max_cost(known, self.max_cost)
-        self.cost_range_ = np.array([known.min(), known.max()])
+    def _adopt(
+        self,
+        spec: CostSpec,
+        table: np.ndarray,
+        weights: np.ndarray,
+        labels: np.ndarray | None = None,
+    ) -> None:
+        """Keep the costs, and what the training rows show about them."""
+        self._keep_costs(spec, table)
+        if labels is not None:
+            self.class_prior_ = class_shares(labels, weights, len(self.outcomes_))
         used = np.ascontiguousarray((table if weights.all() else table[weights > 0]).T)
         never_worse = (used == used.min(axis=0)).all(axis=1)
         if never_worse.any():
@@ -158,6 +196,21 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
                 UserWarning,
                 stacklevel=4,
             )
+
+    def _keep_costs(self, spec: CostSpec, table: np.ndarray | None) -> None:
+        if len(spec.actions) < 2:
+            raise ValueError(
+                f"There is only one class, {plain(spec.actions)[0]!r}, so nothing to decide. "
+                "To fit on data that lack some classes, name them all in a labelled cost_matrix."
+            )
+        self.classes_, self.cost_matrix_ = spec.actions, spec.matrix
+        self.outcomes_: Any = spec.outcomes
+        self._zero_one, self._formula, self._prior = spec.zero_one, spec.formula, spec.prior
+        self.class_prior_: Any = spec.prior
+        self.cost_range_: Any = None
+        if (known := table if spec.matrix is None else spec.matrix) is not None:
+            self.cost_range_ = np.array(finite_range(known))
+            check_max_cost(self.cost_range_, self.max_cost)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -11,7 +11,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib.costs.metrics import cost_score
-from skcalib.costs.models import costs_for, own_costs, unwrap
+from skcalib.costs.models import cost_table, own_costs, unwrap
 from skcalib.estimators.base import all_or_nothing, refuse_unrouted
 from skcalib.guarantees.holdout import fit_and_certify, splittable
 from skcalib.guarantees.options import Options
@@ -153,9 +153,7 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
         """The cost-based score of `CostSensitiveLLWClassifier.score`, under the certified costs."""
-        predictions = self.predict(X)
-        spec = costs_for(self, y, None, costs)
-        return cost_score(spec, y, predictions, costs, sample_weight, X)
+        return cost_score(self, X, y, *cost_table(self, X, y, None, costs), sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

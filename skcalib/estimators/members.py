@@ -35,8 +35,10 @@ class Task:
         # A classifier needs two classes outside every fold.
         if classes is None or not all(np.ptp(np.delete(classes.labels, rows)) for rows in held_out):
             return cls(table, "precomputed", weights)
-        matrix = {label: dict(enumerate(row)) for label, row in enumerate(classes.costs)}
-        return cls(classes.labels, matrix, weights)
+        # Numbered after the actions, since these classes are not those actions.
+        first = table.shape[1]
+        matrix = {label: dict(enumerate(row)) for label, row in enumerate(classes.costs, first)}
+        return cls(classes.labels + first, matrix, weights)
 
     @property
     def has_classes(self) -> bool:

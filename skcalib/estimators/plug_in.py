@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skcalib.costs.labels import encode, positions, read_labels
+from skcalib.costs.labels import encode, positions
 from skcalib.costs.spec import is_precomputed, shift
 from skcalib.decisions.choice import cheapest
 from skcalib.estimators.base import CostSensitiveClassifier
@@ -107,7 +107,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     def _fit(
         self,
         X: Any,
-        y: Any,
+        codes: np.ndarray | None,
         table: np.ndarray,
         weights: np.ndarray,
         hashes: Callable[[], np.ndarray],
@@ -127,7 +127,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
                 "estimator must be a regressor or, when y holds labels, a classifier with "
                 f"predict_proba; got {template!r}."
             )
-        labels = read_labels(y)
+        labels = self.outcomes_[codes]
         self.estimators_ = [_fitted(template, X, labels, weights)]
         self._class_costs = _class_means(self.estimators_[0].classes_, labels, targets, weights)
 

@@ -5,20 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-try:
-    from sklearn.callback import CallbackSupportMixin, with_callbacks
-except ImportError:  # scikit-learn 1.8 has no callbacks.
-
-    class CallbackSupportMixin:  # type: ignore[no-redef]
-        """Stands in for scikit-learn's mixin."""
-
-    def with_callbacks(method: Any) -> Any:
-        """Stands in for scikit-learn's decorator."""
-        return method
-
-
-__all__ = ["CallbackSupportMixin", "Progress", "reporting", "with_callbacks"]
-
 
 class Progress:
     """Called once for each step of a fit; returns True when a callback asks to stop.
@@ -26,8 +12,8 @@ class Progress:
     With `verbose=1` it prints at most a line a second, and with 2 every step.
     """
 
-    def __init__(self, estimator: Any, context: Any) -> None:
-        self._estimator, self._context = estimator, context
+    def __init__(self, estimator: Any, context: Any, **data: Any) -> None:
+        self._estimator, self._context, self._data = estimator, context, data
         self._verbose = getattr(estimator, "verbose", 0)
         self._started, self._printed = time.monotonic(), -float("inf")
 
@@ -37,8 +23,8 @@ class Progress:
         if self._context is None:
             return False
         step = self._context.subcontext(task_name="iteration")
-        step.call_on_fit_task_begin(estimator=self._estimator)
-        return bool(step.call_on_fit_task_end(estimator=self._estimator))
+        step.call_on_fit_task_begin(estimator=self._estimator, **self._data)
+        return bool(step.call_on_fit_task_end(estimator=self._estimator, **self._data))
 
     def announce(self, message: str) -> None:
         """Print a milestone."""
@@ -49,12 +35,14 @@ class Progress:
 
 
 @contextmanager
-def reporting(estimator: Any, X: Any, y: Any) -> Iterator[Progress]:
+def reporting(estimator: Any, X: Any, y: Any, **metadata: Any) -> Iterator[Progress]:
     """The progress of one fit, which callbacks see as a task with one subtask for each step."""
     if not getattr(estimator, "_skl_callbacks", None):
         yield Progress(estimator, None)
         return
+    given = {name: values for name, values in metadata.items() if values is not None}
+    data = {"X": X, "y": y, "metadata": given}
     context = estimator._init_callback_context(max_subtasks=None)
-    context.call_on_fit_task_begin(estimator=estimator, X=X, y=y)
-    yield Progress(estimator, context)
-    context.call_on_fit_task_end(estimator=estimator, X=X, y=y, reconstruction_attributes={})
+    context.call_on_fit_task_begin(estimator=estimator, **data)
+    yield Progress(estimator, context, **data)
+    context.call_on_fit_task_end(estimator=estimator, **data, reconstruction_attributes={})

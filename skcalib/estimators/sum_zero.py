@@ -1,6 +1,7 @@
 """What the estimators that fit sum-zero scores share."""
 
 from collections.abc import Callable
+from copy import copy
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -9,7 +10,6 @@ from sklearn.utils import check_random_state
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
-from skcalib.costs.labels import encode, positions
 from skcalib.costs.spec import shift
 from skcalib.data.rows import DaskRows, as_rows, is_dask
 from skcalib.data.training_set import TrainingSet
@@ -50,12 +50,15 @@ class SumZeroClassifier(CostSensitiveClassifier):
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any, available: Any = None) -> Any:
-        """The action with the highest score.
+        """The action with the highest score, among those available.
 
         Parameters
         ----------
         X : array-like or sparse matrix of shape (n, d)
             Features.
+        available : array-like of bool of shape (n, K), optional
+            The actions allowed on each row, in the order of `classes_`. A data frame's columns
+            are matched by name. With a Dask X, it may be a Dask array too.
 
         Returns
         -------
@@ -72,7 +75,8 @@ class SumZeroClassifier(CostSensitiveClassifier):
         check_is_fitted(self)
         X = self._read_X(X, reset=False)
         if is_dask(X):
-            return DaskRows(X).lazily(self._scores, len(self.classes_))
+            # A refit replaces the attributes, so a shallow copy keeps today's model for later.
+            return DaskRows(X).lazily(copy(self)._scores, len(self.classes_))
         return self._scores(X)
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -84,16 +88,12 @@ class SumZeroClassifier(CostSensitiveClassifier):
     def _fit(
         self,
         X: Any,
-        y: Any,
+        labels: np.ndarray | None,
         table: np.ndarray,
         weights: np.ndarray,
         hashes: Callable[[], np.ndarray],
         progress: Progress,
     ) -> None:
-        labels = None
-        if self.outcomes_ is not None:
-            distinct, codes = encode(np.ravel(y))
-            labels = positions(distinct, self.outcomes_)[codes]
         data = TrainingSet.of(as_rows(X), weights, hashes(), table, labels, self.cost_matrix_)
         self.calibration_bound_ = self._calibration_bound(table)
         self._fit_scores(data, self._seed(), progress)

@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from skcalib.costs.labels import encode, plain, positions, sorted_labels
-from skcalib.costs.metrics import judge
-from skcalib.costs.models import costs_for
+from skcalib.costs.matrix import predicted_classes
+from skcalib.costs.models import cost_table, decisions_of
+from skcalib.costs.record import Record
 from skcalib.costs.spec import CostSpec, chosen
 from skcalib.plot.axes import axes_for, label_ticks
 
@@ -60,8 +61,10 @@ class CostBreakdownDisplay:
         ax: Any = None,
     ) -> Self:
         """Plot a fitted model's cost on these rows, under its own costs unless others are given."""
-        spec = costs_for(estimator, y, cost_matrix, costs)
-        return cls._of(spec, y, estimator.predict(X), costs, sample_weight).plot(ax)
+        spec, table = cost_table(estimator, X, y, cost_matrix, costs)
+        return cls._of(spec, y, decisions_of(estimator, X, spec, table), table, sample_weight).plot(
+            ax
+        )
 
     @classmethod
     def from_predictions(
@@ -75,12 +78,12 @@ class CostBreakdownDisplay:
         ax: Any = None,
     ) -> Self:
         """Plot the cost of predictions; the arguments are those of `expected_cost`."""
-        spec = CostSpec.resolve(cost_matrix, y_true, costs, encode(y_pred)[0])
-        return cls._of(spec, y_true, y_pred, costs, sample_weight).plot(ax)
+        spec = CostSpec.resolve(cost_matrix, y_true, costs, predicted_classes(y_pred))
+        return cls._of(spec, y_true, y_pred, spec.table(y_true, costs), sample_weight).plot(ax)
 
     @classmethod
-    def _of(cls, spec: CostSpec, y: Any, predictions: Any, costs: Any, sample_weight: Any) -> Self:
-        table, columns, weights = judge(spec, y, predictions, costs, sample_weight)
+    def _of(cls, spec: CostSpec, y: Any, predictions: Any, table: Any, sample_weight: Any) -> Self:
+        table, columns, weights = Record.of(spec, table, y, predictions, sample_weight)
         if spec.outcomes is None:
             truths, rows, title = spec.actions, table.argmin(axis=1), "Cheapest action"
         else:
