@@ -94,7 +94,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     def predict(self, X: Any, available: Any = None) -> np.ndarray:
         """The action of least expected cost."""
         costs = self.predict_costs(X, shifted=True)
-        return self.classes_.take(cheapest(costs, self.classes_, available))
+        return self.classes_.take(cheapest(costs, self.classes_, available, X))
 
     def _template(self) -> Any:
         if self.estimator is not None:

@@ -65,7 +65,7 @@ class SumZeroClassifier(CostSensitiveClassifier):
         ndarray of shape (n,)
             Elements of `classes_`. A Dask X gives a lazy Dask array.
         """
-        best: Any = cheapest(-self.sum_zero_scores(X), self.classes_, available)
+        best: Any = cheapest(-self.sum_zero_scores(X), self.classes_, available, X)
         if is_dask(best):
             return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
         return self.classes_.take(best)
