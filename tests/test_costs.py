@@ -123,7 +123,7 @@ def test_a_csv_matrix_of_numbered_classes(labels):
 @pytest.mark.parametrize(
     ("matrix", "message"),
     [
-        (FRAME.rename(columns={"high": "High "}), "column 'High ' and a row 'high'"),
+        (FRAME.rename(columns={"high": "High "}), "column 'High' and a row 'high'"),
         (FRAME.assign(**{"high.1": 1}), "column 'high.1' and a row 'high'"),
         (FRAME.drop(index="mid"), "label 'mid'"),
         (FRAME.replace(8, np.nan), "nan in row 'high', column 'mid'"),

@@ -83,7 +83,7 @@ def test_no_container_merges_distinct_rows(X):
 def test_small_integers_do_not_cancel():
     singles = np.vstack([np.eye(200, dtype=np.int8) * value for value in (1, 2)])
     first, second = np.triu_indices(len(singles), 1)
-    X = np.unique(singles[first] + singles[second], axis=0)
+    X = singles[first] + singles[second]
     hashes = row_hashes(X, exact=True)
     assert len(np.unique(hashes)) == len(X)
     assert_array_equal(row_hashes(sparse.csr_matrix(X), exact=True), hashes)

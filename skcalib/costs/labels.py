@@ -19,9 +19,10 @@ def plain(labels: Iterable[Any]) -> list[Any]:
 
 
 def label_key(label: Any) -> Hashable:
-    """What a label means: a CSV header spells the class 1 as "1"."""
+    """What a label means: a CSV header spells the class 1 as "1", or pads it as " 1"."""
     if not isinstance(label, str):
         return label
+    label = label.strip()
     if label.lower() in ("true", "false"):
         return label.lower() == "true"
     if re.fullmatch(r"[+-]?\d+(\.\d*)?", label):
@@ -72,11 +73,11 @@ def read_labels(y: Any) -> np.ndarray:
 
 
 def refuse_ambiguous_order(y: Any) -> None:
-    """Unlabelled costs follow the sorted labels, which an ordered `y` may contradict."""
+    """Unlabelled costs follow the sorted labels, which a categorical `y` may contradict."""
     dtype: Any = getattr(y, "dtype", None)
-    if getattr(dtype, "ordered", False) or type(dtype).__name__ == "Enum":
-        order = list(dtype.categories)
-        if order != sorted(order):
+    if type(dtype).__name__ in ("CategoricalDtype", "Enum"):
+        order = plain(dtype.categories)
+        if order != plain(sorted_labels(order)):
             raise ValueError(
                 f"y has the category order {order}, which is not the sorted order, so the order "
                 "of unlabelled costs is ambiguous. Give costs with labels: a DataFrame or a "
