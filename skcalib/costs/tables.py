@@ -15,6 +15,7 @@ from skcalib.costs.layout import (
     refuse_unnamed,
     stripped,
 )
+from skcalib.utils.containers import refuse_unreadable
 
 
 class Table(NamedTuple):
@@ -52,6 +53,7 @@ def read_per_example(costs: Any, name: str) -> Table:
     NaN (also None and NaT) marks a cost that was not measured, and infinity an action that is not
     allowed on that row.
     """
+    refuse_unreadable(costs)
     costs = _unwrapped(costs)
     if not nw.dependencies.is_into_dataframe(costs):
         return Table(with_holes(costs, name, None, None), None, None)
@@ -84,6 +86,7 @@ def check_same_rows(costs: Any, name: str, **others: Any) -> None:
 
 def n_rows(data: Any) -> int:
     """Number of rows of an array, frame, sparse matrix or list."""
+    refuse_unreadable(data)
     if hasattr(data, "shape") or hasattr(data, "__len__"):
         return int(data.shape[0]) if hasattr(data, "shape") else len(data)
     return len(np.asarray(data))

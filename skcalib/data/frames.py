@@ -12,17 +12,6 @@ def is_frame(X: Any) -> bool:
     return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
 
 
-def refuse_lazy_frame(X: Any) -> None:
-    """A lazy frame has no rows to count or index yet."""
-    if not isinstance(X, np.ndarray) and isinstance(
-        nw.from_native(X, pass_through=True), nw.LazyFrame
-    ):
-        raise ValueError(
-            "X is a lazy data frame. Load it with X.compute() (Dask) or X.collect() (polars). "
-            "The linear and kernel estimators also take X.to_dask_array(lengths=True)."
-        )
-
-
 def columns_of(X: Any) -> Iterator[Any]:
     """Each column, as a narwhals Series or a 1-D array."""
     return nw.from_native(X).iter_columns() if is_frame(X) else iter(X.T)

@@ -15,8 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from skcalib.costs.labels import encode
-from skcalib.data.frames import columns_of, is_frame, refuse_lazy_frame
+from skcalib.data.frames import columns_of, is_frame
 from skcalib.data.rows import as_rows, canonical, is_dask
+from skcalib.utils.containers import refuse_unreadable
 
 _PRINTED_WHOLE = {str, bytes, bool, int, float, complex, type(None)}
 
@@ -38,7 +39,7 @@ def row_hashes(X: Any, *, exact: bool = False) -> np.ndarray:
     if sparse.issparse(X):
         X = canonical(X.tocsr()) if exact else X.tocsr()
     elif not is_dask(X):
-        refuse_lazy_frame(X)
+        refuse_unreadable(X)
         X = _as_numbers(X, exact)
     rows = as_rows(X)
     multipliers = mix(np.arange(1, rows.n_columns + 1, dtype=np.uint64)) | np.uint64(1)

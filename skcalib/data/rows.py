@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils import check_array, gen_batches
 
+from skcalib.utils.containers import SPARSE_CHUNKS, refuse_unreadable
 from skcalib.utils.muting import muted
 from skcalib.utils.threads import n_threads, serial_blas
 
@@ -145,6 +146,7 @@ class DaskRows(Rows):
     is_local = False
 
     def __init__(self, X: Any) -> None:
+        refuse_unreadable(X)
         if X.ndim != 2 or np.isnan(X.shape).any():
             raise ValueError(
                 "A Dask X must be 2-D with known chunk sizes; call X.compute_chunk_sizes() first."
@@ -154,7 +156,7 @@ class DaskRows(Rows):
     def lazily(self, function: Callable[[np.ndarray], np.ndarray], width: int) -> Any:
         """A Dask array of `function`'s `width` columns for each row."""
         return self.X.map_blocks(
-            lambda chunk: function(_checked(chunk)) if len(chunk) else np.empty((0, width)),
+            lambda chunk: function(_checked(chunk)) if chunk.shape[0] else np.empty((0, width)),
             chunks=(self.X.chunks[0], (width,)),
             meta=np.empty((0, width)),
         )
@@ -190,6 +192,8 @@ class DaskRows(Rows):
 
 
 def _checked(chunk: Any) -> np.ndarray:
+    if sparse.issparse(chunk):
+        raise ValueError(SPARSE_CHUNKS)
     return check_array(chunk, dtype=[np.float64, np.float32], ensure_min_samples=0, input_name="X")
 
 

@@ -8,9 +8,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from skcalib.data.columns import Categories, ColumnReader, fit_readers, read_table
-from skcalib.data.frames import is_frame, refuse_lazy_frame
+from skcalib.data.frames import is_frame
 from skcalib.data.rows import canonical, is_dask
 from skcalib.estimators.sum_zero import SumZeroClassifier
+from skcalib.utils.containers import refuse_unreadable
 
 
 class TabularClassifier(SumZeroClassifier):
@@ -27,7 +28,7 @@ class TabularClassifier(SumZeroClassifier):
                 "Trees need X in memory. For Dask arrays, use CostSensitiveLLWClassifier."
             )
         if not is_frame(X):
-            refuse_lazy_frame(X)
+            refuse_unreadable(X)
             if not (self.categorical_features is not None if reset else any(self.categories_)):
                 return self._read_numbers(X, reset)
             X = check_array(X, dtype=None, ensure_all_finite=False)
