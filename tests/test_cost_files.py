@@ -122,6 +122,20 @@ def test_an_array_beside_categories_in_another_order_asks_for_labels():
     assert decision(matrix, pl.Series(y, dtype=pl.Categorical)) == "yes"
 
 
+def test_labels_match_however_a_spreadsheet_saved_them():
+    assert (
+        expected_cost([1], [2], cost_matrix=csv(",1E+00,2E+00\n1,0,3\n2,1,0\n", index_col=0)) == 3
+    )
+    decomposed = csv(",a,e\u0301\na,0,3\ne\u0301,1,0\n", index_col=0)
+    assert expected_cost(["a"], ["\u00e9"], cost_matrix=decomposed) == 3
+
+
+def test_the_column_of_truths_is_found_by_its_name():
+    assert decision(pl.read_csv(b"truth,pay,wait\n1,1,0\n2,1,5\n3,1,0\n")) == "pay"
+    with pytest.raises(ValueError, match=r"'truth' of cost_matrix holds labels.*index_col=2"):
+        read_matrix(csv("no,yes,truth\n0,1,no\n5,0,yes\n", index_col=0))
+
+
 PADDED = "truth , no , yes , refer \n no  , 0 , 9 , 1\n yes , 9 , 0 , 1\n"
 
 
@@ -144,6 +158,7 @@ def test_durations_beside_numbers_count_in_seconds(convert):
         (pl.read_csv(b",a,b\n0,1,2\n"), "without a name"),
         (csv(",a,b\n0,1,2\n"), "without a name"),
         (csv("a,b,Total\n1,2,3\n"), "spreadsheet's total"),
+        (csv("ID,a,b\n1,2,3\n"), "row numbers"),
         (pl.read_csv(b"a,b\n1,2\n3,N/A\n"), "'N/A' in row 1, column 'b'"),
         (pd.DataFrame({"a": [1], "b": np.array(["2020"], "M8[ns]")}), "row 0, column 'b'"),
     ],

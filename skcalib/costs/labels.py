@@ -1,6 +1,7 @@
 """Reading labels, and matching the labels of a cost table to those of the data."""
 
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
@@ -22,11 +23,11 @@ def label_key(label: Any) -> Hashable:
     """What a label means: a CSV header spells the class 1 as "1", or pads it as " 1"."""
     if not isinstance(label, str):
         return label
-    label = label.strip()
+    label = unicodedata.normalize("NFC", label.strip())
     if label.lower() in ("true", "false"):
         return label.lower() == "true"
-    if re.fullmatch(r"[+-]?\d+(\.\d*)?", label):
-        return float(label) if "." in label else int(label)
+    if re.fullmatch(r"[+-]?\d+(\.\d*)?([eE][+-]\d+)?", label):
+        return int(label) if label.lstrip("+-").isdecimal() else float(label)
     return label
 
 

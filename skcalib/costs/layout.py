@@ -12,7 +12,7 @@ from skcalib.costs.labels import label_key, plain, positions
 #: What pandas or polars calls an empty header.
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|_duplicated_\d+")
 _GAPS = ("nan", "None", "<NA>")
-_TOTALS = ("total", "totals", "grand total", "sum")
+_NO_ACTIONS = ("total", "totals", "grand total", "sum", "id", "index", "row_id", "instance_id")
 #: What an axis is called, by scikit-learn, pandas users, mlr3, caret and yardstick.
 _ROLES = {
     "truth": re.compile(r"truths?|true|actuals?|obs(erved)?|reference|real|outcomes?"),
@@ -44,14 +44,18 @@ def matrix_of(frame: Any) -> tuple[Any, list[Any], list[Any]]:
     is_numbered = has_index and rows == list(range(len(rows)))
     if _is_long(header, body) or (is_numbered and _is_long(columns, cells)):
         raise _long_format()
-    if not has_index and not _holds_labels(rows, header[0], columns):
+    for at, (name, *column) in enumerate(zip(columns, *cells, strict=True)):
+        is_first = is_numbered and at == 0 and _holds_labels(column, name, columns[1:])
+        if is_first or (_role(name) == "truth" and _are_names(column)):
+            raise ValueError(
+                f"The column {name!r} of cost_matrix holds labels, not costs. Make it the index, "
+                f"with pd.read_csv(path, index_col={at + (not is_numbered)}) or "
+                "frame.set_index(column); in polars, make it the first column."
+            )
+    if not (has_index or _role(header[0]) == "truth" or _holds_labels(rows, header[0], columns)):
         raise ValueError(
-            "The first column of a cost_matrix without an index must name the true classes."
-        )
-    if is_numbered and _holds_labels([row[0] for row in cells], columns[0], columns[1:]):
-        raise ValueError(
-            f"The column {columns[0]!r} of cost_matrix holds labels, not costs. Make it the "
-            "index: pd.read_csv(path, index_col=0) or frame.set_index(column)."
+            "The first column of a cost_matrix without an index must name the true classes, but "
+            f'{header[0]!r} holds {rows[:5]}. If those are the classes, call that column "truth".'
         )
     refuse_transposed(header[0], frame.columns.name if has_index else None)
     refuse_unnamed(columns, "cost_matrix")
@@ -80,13 +84,13 @@ def refuse_unnamed(columns: list[Any], name: str) -> None:
             )
 
 
-def refuse_totals(labels: Any, name: str) -> None:
-    """A spreadsheet's total would pass for one more action or class."""
+def refuse_margins(labels: Any, name: str) -> None:
+    """A spreadsheet's total, or a column of row numbers, would pass for one more action or class."""
     for label in labels:
-        if str(label).lower() in _TOTALS:
+        if str(label).lower() in _NO_ACTIONS:
             raise ValueError(
-                f"{name} has a row or column {label!r}, like a spreadsheet's total. Drop it, or "
-                "rename it if it is a real class or action."
+                f"{name} has a row or column {label!r}, like a spreadsheet's total or row numbers. "
+                "Drop it, or rename it if it is a real class or action."
             )
 
 
@@ -110,9 +114,8 @@ def _is_long(header: list[Any], body: list[list[Any]]) -> bool:
         return True
     for one, other in combinations(zip(*body, strict=True), 2) if len(header) == 3 else ():
         is_grid = len(set(zip(one, other, strict=True))) == len(body) > len(set(one)) > 1
-        are_names = all(isinstance(label_key(cell), str) for cell in one + other)
         is_full = set(one) == set(other) and len(set(one)) ** 2 == len(body) >= _SUREST_GRID
-        if is_grid and (are_names or is_full):
+        if is_grid and (_are_names(one + other) or is_full):
             return True
     return False
 
@@ -137,9 +140,14 @@ def _trimmed(grid: list[Any]) -> list[list[Any]]:
     return [stripped(grid[row][at] for at in columns) for row in np.flatnonzero(filled.any(axis=1))]
 
 
+def _are_names(cells: Any) -> bool:
+    """Whether there are cells, and all are text that is no number."""
+    return bool(cells) and all(isinstance(label_key(cell), str) for cell in cells)
+
+
 def _holds_labels(column: list[Any], first: Any, actions: list[Any]) -> bool:
     cells = [cell for cell in column if not _is_blank(cell)]
-    if not cells or all(isinstance(label_key(cell), str) for cell in cells):
+    if not cells or _are_names(cells):
         return bool(cells)
     is_class = not isinstance(label_key(first), str)
     distinct = len(set(cells)) == len(cells)

@@ -10,7 +10,7 @@ from skcalib.costs.cells import with_holes, without_holes
 from skcalib.costs.labels import plain, refuse_repeats
 from skcalib.costs.layout import (
     matrix_of,
-    refuse_totals,
+    refuse_margins,
     refuse_transposed,
     refuse_unnamed,
     stripped,
@@ -43,7 +43,7 @@ def read_matrix(cost_matrix: Any) -> Table:
         return Table(values, None, None)
     refuse_repeats(rows, "the rows of cost_matrix")
     refuse_repeats(columns, "the columns of cost_matrix")
-    refuse_totals(set(rows) ^ set(columns), "cost_matrix")
+    refuse_margins(set(rows) ^ set(columns), "cost_matrix")
     return Table(without_holes(cells, rows, columns), rows, columns)
 
 
@@ -62,7 +62,7 @@ def read_per_example(costs: Any, name: str) -> Table:
     )
     refuse_repeats(columns, f"the columns of {name}")
     refuse_unnamed(columns, name)
-    refuse_totals(columns, name)
+    refuse_margins(columns, name)
     return Table(with_holes(nw.from_native(costs), name, None, columns), None, columns)
 
 
@@ -74,7 +74,8 @@ def check_same_rows(costs: Any, name: str, **others: Any) -> None:
         if n_rows(costs) != n_rows(other):
             raise ValueError(
                 f"{name} has {n_rows(costs)} rows but {other_name} has {n_rows(other)}. If a step "
-                "resamples or drops rows, it must do the same to the costs."
+                "resamples or drops rows, it must do the same to the costs. polars reads an empty "
+                "line of a file as a row."
             )
         indexed = hasattr(costs, "iloc") and hasattr(other, "iloc")
         if indexed and not costs.index.equals(other.index):
