@@ -85,7 +85,7 @@ def refuse_unnamed(columns: list[Any], name: str) -> None:
 
 
 def refuse_margins(labels: Any, name: str) -> None:
-    """A spreadsheet's total, or a column of row numbers, would pass for one more action or class."""
+    """A spreadsheet's total, or a column of row numbers, would pass for an action or class."""
     for label in labels:
         if str(label).lower() in _NO_ACTIONS:
             raise ValueError(

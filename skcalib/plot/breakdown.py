@@ -9,15 +9,21 @@ from skcalib.costs.matrix import predicted_classes
 from skcalib.costs.models import cost_table, decisions_of
 from skcalib.costs.record import Record
 from skcalib.costs.spec import CostSpec, chosen
-from skcalib.plot.axes import axes_for, label_ticks
+from skcalib.plot.axes import axes_for, label_inches, label_ticks
 
+#: Beyond this many rows or columns, the cells are too small for text.
 _MOST_ANNOTATED = 12
+#: Width and height of a cell with text and of one without, and the room around them, in inches.
+_ANNOTATED_CELL, _BARE_CELL, _MARGINS = (0.75, 0.45), (0.35, 0.35), (1.8, 1.0)
+_LARGEST_FIGURE = 30.0
+_TIE = "(tie)"
 
 
 class CostBreakdownDisplay:
     """Each (truth, action) pair's part of the mean cost, with its number of rows.
 
-    When `y` is a cost table, a row's cheapest action stands in for its truth.
+    When `y` is a cost table, a row's cheapest action stands in for its truth, and rows with no
+    single cheapest action are shown apart. Holes are charged as in `expected_cost`.
 
     Parameters
     ----------
@@ -58,13 +64,13 @@ class CostBreakdownDisplay:
         cost_matrix: Any = None,
         costs: Any = None,
         sample_weight: Any = None,
+        class_prior: Any = None,
         ax: Any = None,
     ) -> Self:
-        """Plot a fitted model's cost on these rows, under its own costs unless others are given."""
+        """Plot a fitted model's cost on these rows, under its own costs and prior by default."""
         spec, table = cost_table(estimator, X, y, cost_matrix, costs)
-        return cls._of(spec, y, decisions_of(estimator, X, spec, table), table, sample_weight).plot(
-            ax
-        )
+        decisions = decisions_of(estimator, X, spec, table)
+        return cls._of(spec.with_prior(class_prior), table, y, decisions, sample_weight).plot(ax)
 
     @classmethod
     def from_predictions(
@@ -75,35 +81,41 @@ class CostBreakdownDisplay:
         cost_matrix: Any = None,
         costs: Any = None,
         sample_weight: Any = None,
+        class_prior: Any = None,
+        X: Any = None,
         ax: Any = None,
     ) -> Self:
         """Plot the cost of predictions; the arguments are those of `expected_cost`."""
         spec = CostSpec.resolve(cost_matrix, y_true, costs, predicted_classes(y_pred))
-        return cls._of(spec, y_true, y_pred, spec.table(y_true, costs), sample_weight).plot(ax)
+        table = spec.table(y_true, costs, X)
+        return cls._of(spec.with_prior(class_prior), table, y_true, y_pred, sample_weight).plot(ax)
 
     @classmethod
-    def _of(cls, spec: CostSpec, y: Any, predictions: Any, table: Any, sample_weight: Any) -> Self:
-        table, columns, weights = Record.of(spec, table, y, predictions, sample_weight)
+    def _of(cls, spec: CostSpec, table: np.ndarray, y: Any, decisions: Any, weights: Any) -> Self:
+        charged, columns, weights = Record.of(spec, table, y, decisions, weights)
         if spec.outcomes is None:
-            truths, rows, title = spec.actions, table.argmin(axis=1), "Cheapest action"
+            (truths, rows), title = _cheapest_actions(table, spec.actions), "Cheapest action"
         else:
             distinct, codes = encode(y)
             truths, title = sorted_labels(plain(distinct)), "True class"
             rows = positions(distinct, truths)[codes]
         parts, counts = np.zeros((2, len(truths), len(spec.actions)))
-        np.add.at(parts, (rows, columns), chosen(table, columns) * weights / weights.sum())
+        np.add.at(parts, (rows, columns), chosen(charged, columns) * weights / weights.sum())
         np.add.at(counts, (rows, columns), 1)
         return cls(parts, counts.astype(int), truths, spec.actions, title)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on `ax`, or on new axes."""
-        ax = axes_for(self, ax)
+        is_annotated = max(self.costs.shape) <= _MOST_ANNOTATED
+        cells = np.multiply(_ANNOTATED_CELL if is_annotated else _BARE_CELL, self.costs.shape[::-1])
+        labels = label_inches(self.truths), label_inches(self.actions) / np.sqrt(2)
+        ax = axes_for(self, ax, tuple(np.minimum(cells + labels + _MARGINS, _LARGEST_FIGURE)))
         reach = np.abs(self.costs).max() or 1.0
         has_benefits = self.costs.min() < 0
         colours = {"cmap": "RdBu_r" if has_benefits else "Reds", "vmin": -reach * has_benefits}
         self.im_ = ax.imshow(self.costs, vmax=reach, aspect="auto", **colours)
         ax.figure.colorbar(self.im_, ax=ax, label="Part of the mean cost")
-        if max(self.costs.shape) <= _MOST_ANNOTATED:
+        if is_annotated:
             for row, column in np.argwhere(self.counts):
                 cost = self.costs[row, column]
                 text = f"{_short(cost)}\nn = {self.counts[row, column]}"
@@ -117,6 +129,15 @@ class CostBreakdownDisplay:
             title=f"Mean cost {_short(self.costs.sum())}",
         )
         return self
+
+
+def _cheapest_actions(table: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of the rows of the plot, and the one that each row of the table belongs to."""
+    measured = np.where(np.isnan(table), np.inf, table)
+    is_least = measured == measured.min(axis=1, keepdims=True)
+    is_tied = is_least.sum(axis=1) > 1
+    labels = np.array([*plain(actions), _TIE], dtype=object) if is_tied.any() else actions
+    return labels, np.where(is_tied, len(actions), is_least.argmax(axis=1))
 
 
 def _short(cost: float) -> str:
