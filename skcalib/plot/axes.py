@@ -1,13 +1,12 @@
 """What the displays share."""
 
-import textwrap
 from collections.abc import Iterable
 from typing import Any
 
 from skcalib.utils.extras import require
 
-#: Longer labels are wrapped, so that they leave room for the plot.
-_LINE_LENGTH = 45
+#: Longer labels lose their middle, so that they leave room for the plot.
+_LONGEST_LABEL = 60
 #: The width of an average character at matplotlib's default size.
 _CHARACTER_INCHES = 0.085
 
@@ -24,13 +23,12 @@ def axes_for(display: Any, ax: Any, size: tuple[float, float] | None = None) -> 
 
 def label_inches(labels: Iterable[Any]) -> float:
     """About how wide the longest label is drawn."""
-    return min(max(len(str(label)) for label in labels), _LINE_LENGTH) * _CHARACTER_INCHES
+    return max(len(_shortened(label)) for label in labels) * _CHARACTER_INCHES
 
 
 def label_ticks(axis: Any, labels: Iterable[Any]) -> None:
     """One tick for each label. Users' text stays text: "$5 to $9" is not a formula."""
-    texts = [str(label) for label in labels]
-    texts = [textwrap.fill(t, _LINE_LENGTH) if len(t) > _LINE_LENGTH else t for t in texts]
+    texts = [_shortened(label) for label in labels]
     ax, is_x = axis.axes, axis is axis.axes.xaxis
     style: dict[str, Any] = {"parse_math": False, "usetex": False}
     width = ax.bbox.width / ax.figure.dpi
@@ -42,3 +40,8 @@ def label_ticks(axis: Any, labels: Iterable[Any]) -> None:
         for tick in (sibling.xaxis if is_x else sibling.yaxis).get_major_ticks():
             tick.label1.update(style)
             tick.label2.update(style)
+
+
+def _shortened(label: Any) -> str:
+    text, half = str(label), _LONGEST_LABEL // 2
+    return text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
