@@ -29,6 +29,7 @@ plugins:
 nav:
   - index.md
   - costs.md
+  - input.md
   - choosing.md
   - certificates.md
   - ecosystem.md

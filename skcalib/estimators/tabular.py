@@ -25,7 +25,7 @@ class TabularClassifier(SumZeroClassifier):
     def _read_X(self, X: Any, *, reset: bool) -> Any:
         if is_dask(X):
             raise ValueError(
-                "Trees need X in memory. For Dask arrays, use CostSensitiveLLWClassifier."
+                "Trees need X in memory. Pass X.compute(), or use CostSensitiveLLWClassifier."
             )
         if not is_frame(X):
             refuse_unreadable(X)
