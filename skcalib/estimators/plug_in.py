@@ -1,52 +1,82 @@
-"""The least-expected-cost rule over any probabilistic classifier or regressor."""
+"""The least-expected-cost rule over any probabilistic classifier, regressor or model of ours."""
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import MetaEstimatorMixin, clone, is_regressor
+from sklearn.base import MetaEstimatorMixin, is_regressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils._param_validation import HasMethods
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skcalib.costs.labels import encode, positions
-from skcalib.costs.spec import is_precomputed, shift
+from skcalib.costs.formula import is_formula
+from skcalib.costs.layers import unfitted_layers
+from skcalib.costs.models import unwrap
+from skcalib.costs.prior import read_prior
+from skcalib.costs.protocols import HasCosts
+from skcalib.costs.record import read_weights
+from skcalib.costs.spec import CostSpec, is_precomputed
+from skcalib.data.fingerprint import fingerprint
+from skcalib.data.hashing import row_hashes
 from skcalib.decisions.choice import cheapest
-from skcalib.estimators.base import CostSensitiveClassifier
-from skcalib.estimators.progress import Progress
+from skcalib.estimators.base import CostSensitiveClassifier, atomic, refuse_unrouted
+from skcalib.estimators.progress import reporting
+from skcalib.plug_in.fit import fit_readout, frozen_readout, under_prior
+from skcalib.plug_in.readout import outcome_model
+from skcalib.plug_in.task import Task
+
+
+def _has_probabilities(model: "PlugInCostClassifier") -> bool:
+    if model.__sklearn_is_fitted__():
+        return model._readout.classifier is not None
+    return not (is_regressor(model._template()) or is_precomputed(model._stated("cost_matrix")))
 
 
 class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     """Takes the action of least expected cost, from class probabilities or predicted costs.
 
-    It is the baseline to beat, the right linear model for dense tables, and the usual `reference`
-    of a certificate.
+    It gives costs to any model, and expected costs to ours. It alone takes costs that are a
+    formula of the row.
 
     Parameters
     ----------
-    estimator : classifier with `predict_proba`, or regressor, optional
-        A regressor is fitted to the cost of each action. A classifier's probabilities weigh the
-        cost matrix or, for per-example costs beside labels, each class's mean costs. The default
-        is logistic regression, or ridge regression when `y` is the cost table.
+    estimator : estimator, Pipeline or search, optional
+        A classifier's `predict_proba`, or the `predict_outcomes` of one of ours, weighs the costs.
+        A regressor is fitted to the cost of each action. The scores of a linear or kernel model of
+        ours are mapped to estimates out of fold, which takes up to five more fits. Around a
+        `FrozenEstimator` nothing is learned. The default is logistic regression, or ridge
+        regression for per-example costs that the class does not fix.
     cost_matrix : array, DataFrame, nested dict, "precomputed" or None, default=None
-        As for `CostSensitiveLLWClassifier`.
+        As for `CostSensitiveLLWClassifier`. An entry of a dict may also be the name of a column of
+        X or a function of X, which see X as this estimator receives it. None takes the costs of
+        one of our estimators inside `estimator`, or else 0-1 cost.
+    class_prior : dict, Series or array, optional
+        The class frequencies to decide for. Probabilities are moved to them by Bayes' rule, and a
+        regressor's rows are reweighted. None takes those of one of ours inside `estimator`.
+    training_prior : dict, Series or array, optional
+        With `class_prior`, the frequencies that the classifier's probabilities assume. By default
+        those of the rows given to `fit`. State them for another library's frozen classifier, and
+        for one that resamples or weights its classes.
     max_cost : float, optional
-        For per-example costs, a limit that no cost will ever exceed.
+        For per-example costs or a formula, a limit that no cost will ever exceed.
 
     Attributes
     ----------
-    classes_, outcomes_, cost_matrix_
-        As for `CostSensitiveLLWClassifier`.
+    classes_, outcomes_, cost_matrix_, class_prior_
+        As for `CostSensitiveLLWClassifier`. `cost_matrix_` is None for a formula.
     estimators_ : list
         The fitted estimator, or one for each action if a regressor has a single output.
     """
 
+    __metadata_request__fit: ClassVar = {"groups": True}
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **CostSensitiveClassifier._parameter_constraints,
         "estimator": [HasMethods(["fit"]), None],
+        "training_prior": "no_validation",
     }
 
     def __init__(
@@ -55,15 +85,71 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         *,
         cost_matrix: Any = None,
         class_prior: Any = None,
+        training_prior: Any = None,
         max_cost: float | None = None,
     ) -> None:
         self.estimator = estimator
         self.cost_matrix = cost_matrix
         self.class_prior = class_prior
+        self.training_prior = training_prior
         self.max_cost = max_cost
 
+    @atomic
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None, groups: Any = None
+    ) -> Self:
+        """Fit a clone of `estimator`. If that fails, this estimator stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight, costs
+            As for `CostSensitiveLLWClassifier.fit`. Around a frozen classifier the rows are only
+            checked, and X and y may be None.
+        groups : array-like of shape (n,), optional
+            Rows that no fold may split, for a search inside and for the map from scores.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        self._validate_params()
+        refuse_unrouted(costs)
+        cost_matrix, task = self._stated("cost_matrix"), None
+        with reporting(self, X, y, sample_weight=sample_weight, costs=costs):
+            if isinstance(self.estimator, FrozenEstimator):
+                check_is_fitted(self.estimator)
+                spec, readout = frozen_readout(self.estimator, self.cost_matrix, y, costs)
+                spec = spec.with_prior(self._stated("class_prior"))
+                self._keep_costs(spec, spec.seen_range and np.array([spec.seen_range]))
+                self.estimators_, self.training_fingerprint_ = [self.estimator], None
+                if X is not None:
+                    self._read_X(X, reset=True)
+            else:
+                features = self._read_X(X, reset=True)
+                spec, table = CostSpec.with_table(cost_matrix, y, costs, X)
+                spec = spec.with_prior(self._stated("class_prior"))
+                labels = None if spec.outcomes is None else spec.labels(np.ravel(y))
+                y = y if labels is None or np.ndim(y) == 1 else np.ravel(y)
+                weights = read_weights(sample_weight, table)
+                task = Task(
+                    X, y, costs, groups, spec, table, labels, weights, spec.reweighted(y, weights)
+                )
+                self._adopt(spec, table, task.prior_weights, labels)
+                template = self._template(task.costs_vary_within_classes())
+                self.estimators_, readout = fit_readout(template, task, self.cost_matrix is None)
+                self.training_fingerprint_ = fingerprint(row_hashes(features), y, spec)
+            assumed = read_prior(self.training_prior, spec.outcomes, "training_prior")
+            if assumed is not None and spec.prior is None:
+                raise ValueError("training_prior has no effect without class_prior. Give both.")
+            self._readout = under_prior(readout, spec, assumed, task)
+            ours = outcome_model(readout.classifier)
+            if spec.prior is None and task is None and ours is not None:
+                self.class_prior_ = ours.class_prior_
+        return self
+
     def predict_costs(self, X: Any, *, shifted: bool = False) -> np.ndarray:
-        """The estimated cost of each action.
+        """The estimated cost of each action, in the units of the costs.
 
         Parameters
         ----------
@@ -77,13 +163,27 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         ndarray of shape (n, K)
             Expected costs, in the order of `classes_`.
         """
-        check_is_fitted(self)
-        if self._class_costs is not None:
-            estimates = self.estimators_[0].predict_proba(X) @ self._class_costs
-        else:
-            estimates = np.column_stack([model.predict(X) for model in self.estimators_])
-        above_least, least = np.hsplit(estimates.astype(np.float64), [len(self.classes_)])
-        return above_least if shifted else above_least + (least if least.size else self._least)
+        spec = self.cost_spec()
+        return self._readout.costs(X, spec, shifted)
+
+    @available_if(_has_probabilities)
+    def predict_outcomes(self, X: Any) -> np.ndarray:
+        """The estimated probability of each true class, under `class_prior` if there is one.
+
+        It needs labels as `y`, and an `estimator` that is no regressor.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Features, in any form that `estimator` takes.
+
+        Returns
+        -------
+        ndarray of shape (n, n_outcomes)
+            Probabilities, in the order of `outcomes_`.
+        """
+        spec = self.cost_spec()
+        return self._readout.probabilities(X, spec)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """What each action saves against the average action; 1-D for two, as for the others."""
@@ -92,63 +192,62 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         return (costs[:, 0] - costs[:, 1]) / 2 if len(self.classes_) == 2 else savings
 
     def predict(self, X: Any, available: Any = None) -> np.ndarray:
-        """The action of least expected cost."""
+        """The action of least expected cost, among those available.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+            Features, in any form that `estimator` takes.
+        available : array-like of bool of shape (n, K), optional
+            The actions allowed on each row, in the order of `classes_`. A data frame's columns
+            are matched by name.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Elements of `classes_`.
+        """
         costs = self.predict_costs(X, shifted=True)
         return self.classes_.take(cheapest(costs, self.classes_, available, X))
 
-    def _template(self) -> Any:
+    def cost_spec(self) -> CostSpec:
+        """The costs that the model was fitted for."""
+        spec = super().cost_spec()
+        return spec if spec.matrix is not None else replace(spec, max_cost=self._stated("max_cost"))
+
+    def has_seen(self, X: Any, y: Any) -> bool:
+        """Whether these rows were in the training set: that of the estimator, if it is frozen."""
+        if self.training_fingerprint_ is not None and super().has_seen(X, y):
+            return True
+        if not any(isinstance(layer, FrozenEstimator) for layer in unfitted_layers(self.estimator)):
+            return False
+        estimator, features = unwrap(self.estimators_[0], X)
+        return isinstance(estimator, HasCosts) and estimator.has_seen(features, y)
+
+    def _stated(self, name: str) -> Any:
+        """A parameter or, if that is None, the same one of our estimator inside."""
+        *outer, inner = unfitted_layers(self.estimator)
+        if (value := getattr(self, name)) is not None or not isinstance(inner, HasCosts):
+            return value
+        is_plug_in = isinstance(inner, PlugInCostClassifier)
+        value = inner._stated(name) if is_plug_in else inner.get_params().get(name)
+        if is_formula(value) and any(isinstance(p, Pipeline) and len(p) > 1 for p in outer):
+            raise ValueError(
+                "The formula of the inner PlugInCostClassifier sees X after other steps of a "
+                "Pipeline. Move those steps inside it, or give a cost_matrix here."
+            )
+        return value
+
+    def _template(self, needs_regressor: bool = False) -> Any:
         if self.estimator is not None:
             return self.estimator
-        return Ridge() if is_precomputed(self.cost_matrix) else LogisticRegression(max_iter=1000)
+        needs_regressor |= is_precomputed(self.cost_matrix)
+        return Ridge() if needs_regressor else LogisticRegression(max_iter=1000)
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
         return validate_data(self, X, reset=reset, skip_check_array=True)
-
-    def _fit(
-        self,
-        X: Any,
-        codes: np.ndarray | None,
-        table: np.ndarray,
-        weights: np.ndarray,
-        hashes: Callable[[], np.ndarray],
-        progress: Progress,
-    ) -> None:
-        # Each row's minimum is estimated apart, so that shifting a row cannot change a decision.
-        least = table.min(axis=1)
-        self._least, self._class_costs = float(least[0]), None
-        targets = shift(table) if np.ptp(least) == 0 else np.column_stack([shift(table), least])
-        template = self._template()
-        if is_regressor(template):
-            columns = [targets] if get_tags(template).target_tags.multi_output else targets.T
-            self.estimators_ = [_fitted(template, X, column, weights) for column in columns]
-            return
-        if self.outcomes_ is None or not hasattr(template, "predict_proba"):
-            raise ValueError(
-                "estimator must be a regressor or, when y holds labels, a classifier with "
-                f"predict_proba; got {template!r}."
-            )
-        labels = self.outcomes_[codes]
-        self.estimators_ = [_fitted(template, X, labels, weights)]
-        self._class_costs = _class_means(self.estimators_[0].classes_, labels, targets, weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self._template()).input_tags
         return tags
-
-
-def _fitted(template: Any, X: Any, target: np.ndarray, weights: np.ndarray) -> Any:
-    name = "sample_weight"
-    if isinstance(template, Pipeline) and not get_config()["enable_metadata_routing"]:
-        name = f"{template.steps[-1][0]}__{name}"
-    return clone(template).fit(X, target, **({} if (weights == 1).all() else {name: weights}))
-
-
-def _class_means(
-    classes: np.ndarray, labels: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    distinct, codes = encode(labels)
-    # A class of zero weight keeps its plain mean.
-    weights = np.where(np.bincount(codes, weights)[codes] > 0, weights, 1.0)
-    sums = np.column_stack([np.bincount(codes, weights * column) for column in targets.T])
-    return (sums / np.bincount(codes, weights)[:, None])[positions(classes, distinct)]

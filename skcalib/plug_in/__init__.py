@@ -1,0 +1,1 @@
+"""Probabilities and expected costs from any model, for the plug-in rule."""

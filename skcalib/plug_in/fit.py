@@ -1,0 +1,147 @@
+"""Choosing how each kind of estimator yields probabilities and costs, fitted here or frozen."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_regressor
+from sklearn.frozen import FrozenEstimator
+
+from skcalib.costs.labels import plain, refuse_ambiguous_order
+from skcalib.costs.layers import unfitted_layers
+from skcalib.costs.models import own_costs, unwrap
+from skcalib.costs.prior import class_shares, odds_ratios
+from skcalib.costs.protocols import HasCosts, HasSumZeroScores, PredictsCosts
+from skcalib.costs.spec import CostSpec, is_precomputed
+from skcalib.plug_in.readout import Readout, known_classes, outcome_model, with_minimum_apart
+from skcalib.plug_in.score_map import fit_score_map
+from skcalib.plug_in.task import Task, fit_classifier, fit_regressors, fit_weighted, outcome_numbers
+
+_UNFIT = (
+    "estimator must be a regressor or, when y holds labels, a classifier with predict_proba, or "
+    "one of skcalib's estimators; got {!r}."
+)
+
+
+def fit_readout(template: Any, task: Task, inherits: bool) -> tuple[list[Any], Readout]:
+    """The fitted clones of the template, and how to read them.
+
+    `inherits` says that the costs are those of one of our estimators inside the template.
+    """
+    *_, final = unfitted_layers(template)
+    if is_regressor(template):
+        parts = fit_regressors(template, task.X, *task.completed(), task.groups)
+        return parts["regressors"], Readout(**parts)
+    if isinstance(final, HasCosts) and (task.labels is None or np.ptp(task.labels)):
+        return _fit_ours(template, task, inherits)
+    if task.labels is None or not (
+        isinstance(final, HasCosts) or hasattr(template, "predict_proba")
+    ):
+        raise ValueError(_UNFIT.format(template))
+    if task.costs_vary_within_classes():
+        raise ValueError(
+            "These costs vary within a class, which a classifier's probabilities cannot follow. "
+            "If they are known when deciding, state them as a formula of X in cost_matrix. "
+            "Otherwise use a regressor, or one of skcalib's estimators, which learn them."
+        )
+    outcomes = task.spec.outcomes
+    parts = fit_classifier(template, task.X, task.labels, outcomes, task.weights, task.groups)
+    return [parts["classifier"]], Readout(**parts, class_costs=task.class_costs())
+
+
+def _fit_ours(template: Any, task: Task, inherits: bool) -> tuple[list[Any], Readout]:
+    spec, template = task.spec, clone(template)
+    *outer, final = unfitted_layers(template)
+    if spec.is_per_example and not any(isinstance(layer, FrozenEstimator) for layer in outer):
+        # It learns the costs itself, so it must know how they come and whom they are for.
+        final.set_params(class_prior=spec.prior)
+        if spec.outcomes is None and final.get_params()["cost_matrix"] is None:
+            final.set_params(cost_matrix="precomputed")
+    metadata = {"costs": task.costs, "groups": task.groups}
+    model = fit_weighted(template, task.X, task.y, task.weights, **metadata)
+    estimator, _ = unwrap(model)
+    parts: dict[str, Any] = {} if spec.is_per_example else {"class_costs": task.class_costs()}
+    if isinstance(estimator, HasSumZeroScores) and not isinstance(estimator, PredictsCosts):
+        return [model], Readout(**parts, **fit_score_map(model, task))
+    return [model], _read_as_it_is(model, spec, inherits or spec.is_per_example)
+
+
+def frozen_readout(model: Any, cost_matrix: Any, y: Any, costs: Any) -> tuple[CostSpec, Readout]:
+    """The costs of a rule over a frozen model, and how to read it. Only names come from `y`."""
+    estimator, _ = unwrap(model)
+    if is_regressor(model):
+        return CostSpec.resolve(cost_matrix, y, costs), Readout(regressors=[model])
+    own = own_costs(estimator)
+    if own is not None and not isinstance(estimator, PredictsCosts):
+        raise ValueError(
+            f"The scores of {type(estimator).__name__} need a fitted map to become costs, and "
+            "nothing is learned around a frozen estimator. Leave it unfrozen, or learn the map on "
+            "new rows with estimator=make_pipeline(FrozenEstimator(model))."
+        )
+    inherits = cost_matrix is None or is_precomputed(cost_matrix)
+    if own is not None and inherits:
+        return own, _read_as_it_is(model, own, True)
+    if (classes := known_classes(model)) is None or is_precomputed(cost_matrix):
+        raise ValueError(_UNFIT.format(model))
+    if costs is not None:
+        raise ValueError(
+            "Nothing is learned around a frozen classifier, so costs= cannot be used. Give a "
+            "cost_matrix, whose entries may be a formula of X."
+        )
+    spec = CostSpec.resolve(cost_matrix, classes)
+    assert spec.outcomes is not None
+    if len(spec.outcomes) != len(classes):
+        raise ValueError(
+            f"The frozen estimator has the classes {plain(classes)}, but cost_matrix has rows for "
+            f"{plain(spec.outcomes)}. They must be the same."
+        )
+    if y is not None and not spec.zero_one:
+        spec.labels(y)  # A label without a row shows that the model was fitted on other ones.
+        if spec.outcomes is spec.actions:
+            refuse_ambiguous_order(y)
+    return spec, _read_as_it_is(model, spec, False)
+
+
+def _read_as_it_is(model: Any, spec: CostSpec, knows_the_costs: bool) -> Readout:
+    parts: dict[str, Any] = {}
+    if knows_the_costs and isinstance(unwrap(model)[0], PredictsCosts):
+        parts["cost_model"] = model
+    if spec.outcomes is not None and (classes := known_classes(model)) is not None:
+        parts |= {"classifier": model, "classes": outcome_numbers(classes, spec.outcomes)}
+    if "cost_model" not in parts and (spec.is_per_example or not parts):
+        raise ValueError(_UNFIT.format(model))
+    class_costs = None if spec.matrix is None else with_minimum_apart(spec.matrix)
+    return Readout(**parts, class_costs=class_costs)
+
+
+def under_prior(readout: Readout, spec: CostSpec, assumed: Any, task: Task | None) -> Readout:
+    """The readout with its probabilities moved from the `assumed` class frequencies to the prior.
+
+    By Bayes' rule, which needs no weights. Without `assumed`, they are those that one of our
+    estimators records, or else those of the rows that the classifier was fitted on here.
+    """
+    if spec.prior is None or (readout.classifier is None and task is not None):
+        return readout
+    ours = outcome_model(readout.classifier)
+    if assumed is None and ours is not None and ours.class_prior_ is not None:
+        assumed = np.zeros(len(spec.prior))
+        assumed[readout.classes] = ours.class_prior_
+    is_frozen = any(
+        isinstance(layer, FrozenEstimator) for layer in unfitted_layers(readout.classifier)
+    )
+    if assumed is None and task is not None and not is_frozen:
+        assumed = class_shares(task.labels, task.weights, len(spec.prior))
+    if assumed is not None and np.allclose(assumed, spec.prior, rtol=1e-9, atol=0):
+        return readout
+    if task is None and (readout.classifier is None or spec.is_per_example):
+        raise ValueError(
+            "A frozen estimator that predicts costs cannot be moved to another class_prior. "
+            "Refit it with that prior."
+        )
+    if assumed is None:
+        raise ValueError(
+            "class_prior needs the class frequencies that the frozen estimator was trained on, "
+            "and the rows given to fit need not show them. Pass them as training_prior."
+        )
+    cost_model = readout.cost_model if spec.is_per_example else None
+    return replace(readout, odds=odds_ratios(spec.prior, assumed), cost_model=cost_model)
