@@ -6,9 +6,9 @@ A formula is held as an object array, truths by actions, of floats, column names
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
-from skcalib.costs.labels import plain
 from skcalib.costs.tables import Table, n_rows, read_matrix
 
 
@@ -87,13 +87,14 @@ def _is_term(entry: Any) -> bool:
 
 def _evaluate(term: Any, X: Any, n: int) -> np.ndarray:
     name = f"The cost {describe(term)!r}"
-    if not callable(term) and term not in plain(getattr(X, "columns", [])):
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not callable(term) and not (isinstance(frame, nw.DataFrame) and term in frame.columns):
         raise ValueError(
             f"{name} is neither a finite number nor a column of X. A column's name needs X to be "
             "a data frame that still has it, so put any preprocessing inside PlugInCostClassifier. "
             "For an array, give a function such as lambda X: X[:, 0]."
         )
-    raw = np.asarray(term(X) if callable(term) else X[term])
+    raw = np.asarray(term(X) if callable(term) else frame[term].to_numpy())
     try:
         values = raw / np.timedelta64(1, "s") if raw.dtype.kind in "mM" else raw.astype(np.float64)
     except (TypeError, ValueError) as error:

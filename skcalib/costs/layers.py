@@ -42,6 +42,11 @@ def unfitted_layers(model: Any) -> Iterator[Any]:
     yield from (layer for layer, _ in layers(model))
 
 
+def ends_frozen(model: Any) -> bool:
+    """Whether `fit` leaves the estimator that decides as it is."""
+    return any(isinstance(layer, FrozenEstimator) for layer in unfitted_layers(model))
+
+
 def parts(model: Any, *, frozen: bool = True) -> Iterator[Any]:
     """A model and every estimator among its parameters, at any depth; the frozen ones if asked."""
     if isinstance(model, list | tuple):

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from skcalib.data.frames import columns_of, is_frame, typed_values
 from skcalib.data.rows import as_rows, dense, is_dask
 from skcalib.utils.threads import n_threads
 
@@ -105,9 +106,11 @@ def _numeric_view(X: Any, n_rows: int) -> np.ndarray:
 
 
 def _numeric_columns(X: Any, n_rows: int) -> np.ndarray:
-    if hasattr(X, "columns"):
-        columns = [np.asarray(X[name]) for name in X.columns]
-        numeric = [column for column in columns if column.dtype.kind in "biuf"]
+    if is_frame(X):
+        columns = [typed_values(column) for column in columns_of(X)]
+        numeric = [
+            values for values in columns if values is not None and values.dtype.kind in "biuf"
+        ]
         return np.column_stack([np.empty((n_rows, 0)), *numeric])
     try:
         return np.asarray(X, dtype=np.float64).reshape(n_rows, -1)

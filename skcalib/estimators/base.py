@@ -109,7 +109,7 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
             features = self._read_X(X, reset=True)
             spec, table = CostSpec.with_table(self.cost_matrix, y, costs, X)
             spec = spec.with_prior(self.class_prior)
-            labels = None if spec.outcomes is None else spec.labels(np.ravel(y))
+            labels = None if spec.outcomes is None else spec.labels(np.asarray(y).ravel())
             weights = spec.reweighted(y, read_weights(sample_weight, table))
             self._adopt(spec, table, weights, labels)
             table, weights = fill_holes(table, weights, features, labels)

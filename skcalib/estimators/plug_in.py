@@ -14,20 +14,20 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib.costs.formula import is_formula
-from skcalib.costs.layers import unfitted_layers
+from skcalib.costs.layers import ends_frozen, unfitted_layers
 from skcalib.costs.models import unwrap
 from skcalib.costs.prior import read_prior
 from skcalib.costs.protocols import HasCosts
-from skcalib.costs.record import read_weights
 from skcalib.costs.spec import CostSpec, is_precomputed
 from skcalib.data.fingerprint import fingerprint
 from skcalib.data.hashing import row_hashes
 from skcalib.decisions.choice import cheapest
 from skcalib.estimators.base import CostSensitiveClassifier, atomic, refuse_unrouted
 from skcalib.estimators.progress import reporting
-from skcalib.plug_in.fit import fit_readout, frozen_readout, under_prior
-from skcalib.plug_in.readout import outcome_model
+from skcalib.plug_in.fit import fit_readout, frozen_readout
+from skcalib.plug_in.prior_shift import recorded_frequencies, under_prior
 from skcalib.plug_in.task import Task
+from skcalib.utils.containers import refuse_unreadable
 
 
 def _has_probabilities(model: "PlugInCostClassifier") -> bool:
@@ -115,37 +115,19 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         """
         self._validate_params()
         refuse_unrouted(costs)
-        cost_matrix, task = self._stated("cost_matrix"), None
         with reporting(self, X, y, sample_weight=sample_weight, costs=costs):
             if isinstance(self.estimator, FrozenEstimator):
-                check_is_fitted(self.estimator)
-                spec, readout = frozen_readout(self.estimator, self.cost_matrix, y, costs)
-                spec = spec.with_prior(self._stated("class_prior"))
-                self._keep_costs(spec, spec.seen_range and np.array([spec.seen_range]))
-                self.estimators_, self.training_fingerprint_ = [self.estimator], None
-                if X is not None:
-                    self._read_X(X, reset=True)
-            else:
-                features = self._read_X(X, reset=True)
-                spec, table = CostSpec.with_table(cost_matrix, y, costs, X)
-                spec = spec.with_prior(self._stated("class_prior"))
-                labels = None if spec.outcomes is None else spec.labels(np.ravel(y))
-                y = y if labels is None or np.ndim(y) == 1 else np.ravel(y)
-                weights = read_weights(sample_weight, table)
-                task = Task(
-                    X, y, costs, groups, spec, table, labels, weights, spec.reweighted(y, weights)
-                )
-                self._adopt(spec, table, task.prior_weights, labels)
-                template = self._template(task.costs_vary_within_classes())
-                self.estimators_, readout = fit_readout(template, task, self.cost_matrix is None)
-                self.training_fingerprint_ = fingerprint(row_hashes(features), y, spec)
-            assumed = read_prior(self.training_prior, spec.outcomes, "training_prior")
-            if assumed is not None and spec.prior is None:
-                raise ValueError("training_prior has no effect without class_prior. Give both.")
+                return self._adopt_frozen(X, y, costs)
+            self._read_X(X, reset=True)
+            spec, table = CostSpec.with_table(self._stated("cost_matrix"), y, costs, X)
+            spec = spec.with_prior(self._stated("class_prior"))
+            task = Task.of(spec, table, X, y, sample_weight, costs, groups)
+            self._adopt(spec, table, task.prior_weights, task.labels)
+            assumed = self._training_prior(spec)
+            template = self._template(task.costs_vary_within_classes())
+            self.estimators_, readout = fit_readout(template, task, self.cost_matrix is None)
             self._readout = under_prior(readout, spec, assumed, task)
-            ours = outcome_model(readout.classifier)
-            if spec.prior is None and task is None and ours is not None:
-                self.class_prior_ = ours.class_prior_
+            self.training_fingerprint_ = fingerprint(row_hashes(X), task.y, spec)
         return self
 
     def predict_costs(self, X: Any, *, shifted: bool = False) -> np.ndarray:
@@ -163,7 +145,8 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         ndarray of shape (n, K)
             Expected costs, in the order of `classes_`.
         """
-        spec = self.cost_spec()
+        spec = super().cost_spec()
+        refuse_unreadable(X)
         return self._readout.costs(X, spec, shifted)
 
     @available_if(_has_probabilities)
@@ -182,7 +165,8 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         ndarray of shape (n, n_outcomes)
             Probabilities, in the order of `outcomes_`.
         """
-        spec = self.cost_spec()
+        spec = super().cost_spec()
+        refuse_unreadable(X)
         return self._readout.probabilities(X, spec)
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -219,10 +203,28 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         """Whether these rows were in the training set: that of the estimator, if it is frozen."""
         if self.training_fingerprint_ is not None and super().has_seen(X, y):
             return True
-        if not any(isinstance(layer, FrozenEstimator) for layer in unfitted_layers(self.estimator)):
+        if not ends_frozen(self.estimator):
             return False
         estimator, features = unwrap(self.estimators_[0], X)
         return isinstance(estimator, HasCosts) and estimator.has_seen(features, y)
+
+    def _adopt_frozen(self, X: Any, y: Any, costs: Any) -> Self:
+        check_is_fitted(self.estimator)
+        if X is not None:
+            self._read_X(X, reset=True)
+        spec, readout = frozen_readout(self.estimator, self.cost_matrix, y, costs)
+        spec = spec.with_prior(self._stated("class_prior"))
+        self._keep_costs(spec, None if spec.seen_range is None else np.array([spec.seen_range]))
+        if spec.prior is None:
+            self.class_prior_ = recorded_frequencies(readout, spec)
+        self._readout = under_prior(readout, spec, self._training_prior(spec), None)
+        self.estimators_, self.training_fingerprint_ = [self.estimator], None
+        return self
+
+    def _training_prior(self, spec: CostSpec) -> np.ndarray | None:
+        if self.training_prior is not None and spec.prior is None:
+            raise ValueError("training_prior has no effect without class_prior. Give both.")
+        return read_prior(self.training_prior, spec.outcomes, "training_prior")
 
     def _stated(self, name: str) -> Any:
         """A parameter or, if that is None, the same one of our estimator inside."""
@@ -245,6 +247,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         return Ridge() if needs_regressor else LogisticRegression(max_iter=1000)
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
+        refuse_unreadable(X)
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def __sklearn_tags__(self) -> Any:

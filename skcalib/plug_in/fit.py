@@ -1,19 +1,16 @@
 """Choosing how each kind of estimator yields probabilities and costs, fitted here or frozen."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_regressor
-from sklearn.frozen import FrozenEstimator
 
 from skcalib.costs.labels import plain, refuse_ambiguous_order
-from skcalib.costs.layers import unfitted_layers
+from skcalib.costs.layers import ends_frozen, unfitted_layers
 from skcalib.costs.models import own_costs, unwrap
-from skcalib.costs.prior import class_shares, odds_ratios
 from skcalib.costs.protocols import HasCosts, HasSumZeroScores, PredictsCosts
 from skcalib.costs.spec import CostSpec, is_precomputed
-from skcalib.plug_in.readout import Readout, known_classes, outcome_model, with_minimum_apart
+from skcalib.plug_in.readout import Readout, known_classes, with_minimum_apart
 from skcalib.plug_in.score_map import fit_score_map
 from skcalib.plug_in.task import Task, fit_classifier, fit_regressors, fit_weighted, outcome_numbers
 
@@ -51,8 +48,9 @@ def fit_readout(template: Any, task: Task, inherits: bool) -> tuple[list[Any], R
 
 def _fit_ours(template: Any, task: Task, inherits: bool) -> tuple[list[Any], Readout]:
     spec, template = task.spec, clone(template)
-    *outer, final = unfitted_layers(template)
-    if spec.is_per_example and not any(isinstance(layer, FrozenEstimator) for layer in outer):
+    *_, final = unfitted_layers(template)
+    gives_probabilities = hasattr(final, "predict_outcomes") or isinstance(final, HasSumZeroScores)
+    if (spec.is_per_example or not gives_probabilities) and not ends_frozen(template):
         # It learns the costs itself, so it must know how they come and whom they are for.
         final.set_params(class_prior=spec.prior)
         if spec.outcomes is None and final.get_params()["cost_matrix"] is None:
@@ -112,36 +110,3 @@ def _read_as_it_is(model: Any, spec: CostSpec, knows_the_costs: bool) -> Readout
         raise ValueError(_UNFIT.format(model))
     class_costs = None if spec.matrix is None else with_minimum_apart(spec.matrix)
     return Readout(**parts, class_costs=class_costs)
-
-
-def under_prior(readout: Readout, spec: CostSpec, assumed: Any, task: Task | None) -> Readout:
-    """The readout with its probabilities moved from the `assumed` class frequencies to the prior.
-
-    By Bayes' rule, which needs no weights. Without `assumed`, they are those that one of our
-    estimators records, or else those of the rows that the classifier was fitted on here.
-    """
-    if spec.prior is None or (readout.classifier is None and task is not None):
-        return readout
-    ours = outcome_model(readout.classifier)
-    if assumed is None and ours is not None and ours.class_prior_ is not None:
-        assumed = np.zeros(len(spec.prior))
-        assumed[readout.classes] = ours.class_prior_
-    is_frozen = any(
-        isinstance(layer, FrozenEstimator) for layer in unfitted_layers(readout.classifier)
-    )
-    if assumed is None and task is not None and not is_frozen:
-        assumed = class_shares(task.labels, task.weights, len(spec.prior))
-    if assumed is not None and np.allclose(assumed, spec.prior, rtol=1e-9, atol=0):
-        return readout
-    if task is None and (readout.classifier is None or spec.is_per_example):
-        raise ValueError(
-            "A frozen estimator that predicts costs cannot be moved to another class_prior. "
-            "Refit it with that prior."
-        )
-    if assumed is None:
-        raise ValueError(
-            "class_prior needs the class frequencies that the frozen estimator was trained on, "
-            "and the rows given to fit need not show them. Pass them as training_prior."
-        )
-    cost_model = readout.cost_model if spec.is_per_example else None
-    return replace(readout, odds=odds_ratios(spec.prior, assumed), cost_model=cost_model)

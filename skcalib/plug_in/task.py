@@ -10,7 +10,9 @@ from sklearn.utils import get_tags
 from skcalib.costs.fitting import fit_clone
 from skcalib.costs.labels import positions
 from skcalib.costs.layers import parts
+from skcalib.costs.record import read_weights
 from skcalib.costs.spec import CostSpec, shift
+from skcalib.costs.tables import check_same_rows
 from skcalib.data.holes import fill_holes
 from skcalib.plug_in.readout import known_classes, with_minimum_apart
 
@@ -33,6 +35,26 @@ class Task:
     weights: np.ndarray
     #: The weights under which the classes have the frequencies of the prior.
     prior_weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        spec: CostSpec,
+        table: np.ndarray,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        costs: Any,
+        groups: Any,
+    ) -> "Task":
+        """From the arguments of `fit`, and their costs."""
+        if spec.outcomes is not None and getattr(y, "ndim", None) != 1:
+            y = np.asarray(y).ravel()
+        labels = None if spec.outcomes is None else spec.labels(y)
+        weights = read_weights(sample_weight, table)
+        if groups is not None:
+            check_same_rows(groups, "groups", X=X)
+        return cls(X, y, costs, groups, spec, table, labels, weights, spec.reweighted(y, weights))
 
     def completed(self) -> tuple[np.ndarray, np.ndarray]:
         """The table without holes, and the weights to learn costs with."""
