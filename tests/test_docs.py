@@ -25,6 +25,7 @@ LAYERS = [
     "boosting",
     "ensemble",
     "guarantees",
+    "plug_in",
     "estimators",
     "datasets",
     "plot",
