@@ -33,7 +33,7 @@ def matrix_of(frame: Any) -> tuple[Any, list[Any], list[Any]]:
     header, *body = _trimmed(
         [[frame.index.name, *frame.columns], *frame.itertuples(name=None)]
         if has_index
-        else [(table := nw.from_native(frame)).columns, *table.rows()]
+        else [nw.from_native(frame).columns, *nw.from_native(frame).rows()]
     )
     if len(header) < 3:
         raise ValueError(

@@ -95,7 +95,7 @@ def read_table(X: Any, readers: Sequence[ColumnReader]) -> np.ndarray:
             table[:, index] = reader.read_column(column)
     if (infinite := np.isinf(table).any(axis=0)).any():
         raise ValueError(
-            f"The column {readers[infinite.argmax()].name!r} holds infinity. Replace it with a "
+            f"The column {readers[int(infinite.argmax())].name!r} holds infinity. Replace it with a "
             "large number or a missing value."
         )
     return table

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import narwhals as nw
-import numpy as np
 from scipy import sparse
 
 SPARSE_CHUNKS = (
@@ -14,9 +12,7 @@ SPARSE_CHUNKS = (
 
 def refuse_unreadable(X: Any) -> None:
     """Raise for a lazy data frame, which has no rows to count yet, and for sparse Dask chunks."""
-    if isinstance(X, np.ndarray) or nw.dependencies.is_into_dataframe(X):
-        return
-    if isinstance(nw.from_native(X, pass_through=True), nw.LazyFrame):
+    if hasattr(type(X), "to_dask_array") or hasattr(type(X), "collect"):
         raise ValueError(
             "A lazy data frame must be loaded first, with .compute() (Dask) or .collect() "
             "(polars). The linear and kernel estimators also take X.to_dask_array(lengths=True)."

@@ -35,6 +35,7 @@ def muted(category: type[Warning] = UserWarning, message: str = "") -> Iterator[
     finally:
         _active.reset(token)
         # Another thread may have put a copy in the list's place.
-        for held in (filters, warnings.filters):
+        lists: tuple[Any, ...] = filters, warnings.filters
+        for held in lists:
             with suppress(ValueError):
                 held.remove(entry)
