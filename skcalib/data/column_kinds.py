@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -64,10 +65,8 @@ def _kind_of_cells(cells: list[Any], name: Any) -> str | None:
         raise _ambiguity(name, doubtful)
     if all(_can_read(seconds_of, cell) for cell in cells):
         return "times"
-    others = [str(cell).strip() for cell in cells if not _is_number_or_time(cell)]
-    n_words = sum(not _DIGIT_TEXT.fullmatch(text) for text in others)
-    if 2 * n_words < len(cells):
-        raise _ambiguity(name, others[0] if others else cells[0])
+    if 2 * sum(map(_is_digit_text, cells)) > len(cells):
+        raise _ambiguity(name, next(filterfalse(_is_number_or_time, cells), cells[0]))
     return None
 
 
@@ -77,6 +76,11 @@ def _doubtful_number(texts: list[str]) -> str | None:
     if 0 < len(dotted) < len(texts) and all(map(_UP_TO_ONE_THOUSANDS_MARK.fullmatch, texts)):
         return dotted[0]
     return next(filter(_LEADING_ZERO.match, texts), None)
+
+
+def _is_digit_text(cell: Any) -> bool:
+    text = str(cell).strip()
+    return bool(_DIGIT_TEXT.fullmatch(text)) or (text[:1].isdigit() and _is_number_or_time(cell))
 
 
 def _is_number_or_time(cell: Any) -> bool:

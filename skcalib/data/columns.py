@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
+from heapq import nsmallest
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class ColumnReader(Stored):
 
     def __init__(self, name: Any, kind: str, counts: Counter[str] | None = None) -> None:
         self.name, self.kind, counts = name, kind, counts or Counter()
-        levels = sorted(counts, key=lambda text: (-counts[text], text))[:_MOST_CATEGORIES]
+        levels = nsmallest(_MOST_CATEGORIES, counts, key=lambda text: (-counts[text], text))
         self.codes = {text: code for code, text in enumerate(levels)}
         # In reverse, so that the most frequent spelling wins.
         self.codes_by_meaning: dict[Hashable, int] = {
@@ -95,7 +96,7 @@ def read_table(X: Any, readers: Sequence[ColumnReader]) -> np.ndarray:
             table[:, index] = reader.read_column(column)
     if (infinite := np.isinf(table).any(axis=0)).any():
         raise ValueError(
-            f"The column {readers[int(infinite.argmax())].name!r} holds infinity. Replace it with a "
-            "large number or a missing value."
+            f"The column {readers[int(infinite.argmax())].name!r} holds infinity. Replace it with "
+            "a large number or a missing value."
         )
     return table

@@ -1,6 +1,5 @@
 """The number, time or category in one cell of a table. None depends on any other cell."""
 
-import re
 from collections.abc import Hashable
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
@@ -14,7 +13,7 @@ _PRINTED_GAPS = {"nan", "none", "<na>", "nat"}
 MISSING_MARKS = _PRINTED_GAPS | {"", "?", "-", ".", "na", "n/a", "#n/a", "null", "unknown"}
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -26,7 +25,7 @@ def text_of(cell: Any) -> str:
 
 def meaning_of(text: str) -> Hashable:
     """What a category's spellings share: "New York" is "new_york", and "01" is 1."""
-    return label_key(re.sub(r"[\s_]+", " ", text).casefold())
+    return label_key(" ".join(text.replace("_", " ").split()).casefold())
 
 
 def is_missing(cell: Any) -> bool:
@@ -36,7 +35,7 @@ def is_missing(cell: Any) -> bool:
 
 def number_of(cell: Any) -> float:
     """The cell's number, or NaN if it is missing. Raises ValueError if it holds anything else."""
-    if isinstance(cell, float | int):
+    if isinstance(cell, (float, int)):
         return float(cell)
     text = str(cell).strip().lower()
     if text in MISSING_MARKS:
@@ -49,17 +48,17 @@ def number_of(cell: Any) -> float:
 
 def seconds_of(cell: Any) -> float:
     """A duration, or a time since 1970, as `number_of` gives a number. No zone means UTC."""
-    if is_missing(cell):
+    text = str(cell).strip()
+    if text.lower() in MISSING_MARKS:
         return np.nan
+    if isinstance(cell, (str, date, time)):
+        moment = datetime.fromisoformat(f"1970-01-01 {text}" if text[2:3] == ":" else text)
+        cell = moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)
+    if isinstance(cell, timedelta):
+        return (cell // _MICROSECOND) / 1e6
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return float(seconds(np.array(cell)))
-    if not isinstance(cell, timedelta):
-        if not isinstance(cell, str | date | time):
-            raise ValueError(f"{cell!r} is no time.")
-        text = str(cell).strip()
-        moment = datetime.fromisoformat(f"1970-01-01 {text}" if text[2:3] == ":" else text)
-        cell = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
-    return (cell // _MICROSECOND) / 1e6
+    raise ValueError(f"{cell!r} is no time.")
 
 
 def seconds(times: np.ndarray) -> np.ndarray:
