@@ -6,7 +6,6 @@ import numpy as np
 
 from skcalib import CostSensitiveLLWClassifier, certify
 from skcalib.datasets import make_gaussian_mixture
-from skcalib.guarantees.evidence import sum_zero_scores
 from skcalib.theory.margin import margin_factor, surrogate
 
 
@@ -78,7 +77,7 @@ def target(data):
 def truth_of(model, population) -> Truth:
     """Population values, from the true conditional costs of a large sample of inputs."""
     rho, bound = population.conditional_costs, model.calibration_bound_
-    scores = sum_zero_scores(model, population.X)
+    scores = model.sum_zero_scores(population.X)
     paid = rho[np.arange(len(rho)), scores.argmax(axis=1)]
     excess = paid - rho.min(axis=1)
     regret = np.maximum(surrogate(bound.loss, scores, rho) - bound.loss.least_risk(rho), 0)

@@ -5,17 +5,24 @@ from skcalib.decisions.decide import decide
 from skcalib.decisions.limit import Limit
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.certified import CertifiedClassifier
+from skcalib.estimators.challenger import Challenger
 from skcalib.estimators.ensemble import SimplexEnsembleClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.simplex import SimplexCodingClassifier
 from skcalib.guarantees.certificate import RiskCertificate
-from skcalib.guarantees.certify import certify
+from skcalib.guarantees.certify import certify, certify_decisions
 from skcalib.guarantees.confidence import rows_needed
 from skcalib.guarantees.cross_validation import cross_validate_bounds
 from skcalib.guarantees.decomposition import ErrorTerm, RiskDecomposition, decompose_risk
+from skcalib.guarantees.monitor import CostMonitor
 from skcalib.guarantees.scorer import make_bound_scorer
-from skcalib.plot import BoundsDisplay, CalibrationFunctionDisplay, CostBreakdownDisplay
+from skcalib.plot import (
+    BoundsDisplay,
+    CalibrationFunctionDisplay,
+    CostBreakdownDisplay,
+    CostMonitorDisplay,
+)
 from skcalib.theory.bound import CalibrationBound
 from skcalib.theory.calibration import calibration_function
 from skcalib.theory.code import simplex_code
@@ -30,7 +37,10 @@ __all__ = [
     "CalibrationCheck",
     "CalibrationFunctionDisplay",
     "CertifiedClassifier",
+    "Challenger",
     "CostBreakdownDisplay",
+    "CostMonitor",
+    "CostMonitorDisplay",
     "CostSensitiveLLWClassifier",
     "ErrorTerm",
     "Limit",
@@ -43,6 +53,7 @@ __all__ = [
     "SimplexEnsembleClassifier",
     "calibration_function",
     "certify",
+    "certify_decisions",
     "check_calibration",
     "cross_validate_bounds",
     "decide",

@@ -41,6 +41,11 @@ def constant_feature(*counts, labels=None):
     return np.ones((len(y), 1)), y
 
 
+def numbers(certificate):
+    """The fields that pytest.approx can compare."""
+    return {n: v for n, v in certificate.to_dict().items() if not isinstance(v, dict | list)}
+
+
 class Formula(Phi):
     """A φ from plain functions."""
 

@@ -15,7 +15,7 @@ from benchmarks.truth import Setting, simulate
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib import PlugInCostClassifier, certify, decompose_risk, expected_cost
 from skcalib.datasets import make_gaussian_mixture
-from tests.helpers import ALL, PHIS, SUM_ZERO, C, Cubic, blobs
+from tests.helpers import ALL, PHIS, SUM_ZERO, C, Cubic, blobs, numbers
 
 TRAIN = make_gaussian_mixture(400, cost_matrix=C, random_state=0)
 TEST = make_gaussian_mixture(3000, cost_matrix=C, random_state=1)
@@ -46,9 +46,8 @@ def test_bounds_cover_the_known_truth(setting):
 
 def test_the_margin_bound_beats_the_calibration_bound():
     cert = certified(surrogate_regret=0.005)
-    assert cert.calibration_bound == MODEL.calibration_bound_(0.005)
     assert cert.excess_method == "margin"
-    assert cert.excess_bound < cert.calibration_bound / 2
+    assert cert.excess_bound == cert.calibration_bound < MODEL.calibration_bound_(0.005) / 2
     assert "surrogate_regret" in cert.assumption
     assert certified(surrogate_regret={"squared_hinge": 0.005, "hinge": 9}) == cert
 
@@ -103,7 +102,7 @@ def test_bounds_are_in_the_users_units_and_ignore_row_order():
         assert getattr(moved, name) == pytest.approx(1000 * getattr(base, name))
     order = np.argsort(TEST.y)
     shuffled = certify(MODEL, TEST.X[order], TEST.y[order], surrogate_regret=0.01)
-    assert shuffled.to_dict() == pytest.approx(base.to_dict(), abs=1e-10)
+    assert numbers(shuffled) == pytest.approx(numbers(base), abs=1e-10)
 
 
 def test_selection_confidence_and_method_widen_the_bound():
@@ -247,7 +246,8 @@ def test_decomposition_tells_a_small_sample_from_a_poor_class():
     starved, stiff = (decompose_risk(model, TEST.X, TEST.y, **truth) for model in (starved, stiff))
     assert starved.estimation.value > 5 * starved.approximation.value
     assert stiff.approximation.value > stiff.estimation.value
-    assert [term["kind"] for term in stiff.to_dict().values()] == ["bound", *["estimate"] * 3]
+    kinds = [term["kind"] for term in stiff.to_dict().values()]
+    assert kinds == ["bound", "estimate", "estimate", "estimate", "bound"]
     blind = decompose_risk(MODEL, TEST.X, TEST.y)
     assert blind.approximation.kind == "estimate"
     assert decompose_risk(MODEL, TEST.X, TEST.y, surrogate_regret=1).estimation[:2] == (1, "bound")

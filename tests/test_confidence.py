@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from skcalib import rows_needed
-from skcalib.guarantees import confidence
+from skcalib.guarantees import betting
 from skcalib.guarantees.confidence import METHODS, upper_mean
 from skcalib.guarantees.sample import Sample
 
@@ -43,9 +43,9 @@ def test_a_mixture_of_bets_exploits_low_variance():
 
 
 def test_the_grid_only_loosens_the_bound_and_barely(monkeypatch):
-    values = np.random.default_rng(0).beta(0.3, 9, 5000)
+    values = np.random.default_rng(0).beta(0.3, 9, 50_000)
     gridded = upper_mean(values, 0.05, "betting")
-    monkeypatch.setattr(confidence, "_GRID", 10**6)
+    monkeypatch.setattr(betting, "_GRID", 10**6)
     assert 0 <= gridded - upper_mean(values, 0.05, "betting") < 1e-6
 
 

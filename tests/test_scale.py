@@ -22,7 +22,7 @@ from skcalib.data.rows import Rows
 from skcalib.data.training_set import TrainingSet
 from skcalib.estimators.progress import Progress
 from skcalib.utils.threads import n_threads
-from tests.helpers import C, blobs
+from tests.helpers import C, blobs, numbers
 
 MODELS = {"linear": {"kernel": "linear"}, "nystroem": {"n_components": 40}}
 every_model = pytest.mark.parametrize("params", MODELS.values(), ids=MODELS)
@@ -146,8 +146,8 @@ def test_dask_gives_the_model_of_memory_and_gathers_nothing(client, params, monk
     assert remote.alpha_ == pytest.approx(local.alpha_)
     assert_allclose(remote.decision_function(new_blocks), local.decision_function(X_NEW), atol=1e-6)
     assert_array_equal(remote.predict(new_blocks).compute(), local.predict(X_NEW))
-    expected = certify(local, X_NEW, Y_NEW).to_dict()
-    assert certify(remote, new_blocks, Y_NEW).to_dict() == pytest.approx(expected)
+    expected = numbers(certify(local, X_NEW, Y_NEW))
+    assert numbers(certify(remote, new_blocks, Y_NEW)) == pytest.approx(expected)
     with pytest.raises(ValueError, match="training data"):
         certify(remote, blocks, Y)
 

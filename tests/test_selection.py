@@ -22,7 +22,7 @@ from skcalib import (
 )
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib.datasets import make_gaussian_mixture
-from tests.helpers import C, blobs
+from tests.helpers import C, blobs, numbers
 
 X, Y = blobs(300)
 VARYING = make_gaussian_mixture(300, per_example=True, random_state=0)
@@ -116,9 +116,9 @@ def test_cross_validation_certifies_each_folds_own_model():
     assert not hasattr(reference, "classes_")
     fold = piped(cost_matrix=C).fit(X[100:], Y[100:])
     cert = certify(fold, X[:100], Y[:100], reference=reference.fit(X[100:], Y[100:]))
-    assert results.certificate[0].to_dict() == pytest.approx(cert.to_dict())
+    assert numbers(results.certificate[0]) == pytest.approx(numbers(cert))
     assert results.constant_risk[0] == pytest.approx(C[Y[:100], C[Y[100:]].mean(0).argmin()].mean())
-    assert pd.DataFrame(results).shape == (3, 9)
+    assert pd.DataFrame(results).shape == (3, 14)
     with pytest.raises(ValueError, match="reference's training data"):
         cross_validate_bounds(LLW(cost_matrix=C), X, Y, reference=reference.fit(X, Y))
 

@@ -68,3 +68,21 @@ class WrapsModel(Protocol):
 
     def stated_costs(self) -> Any:
         """A `cost_matrix` that overrides the inner model's, or None."""
+
+
+@runtime_checkable
+class HasLearningCurve(Protocol):
+    """A model with copies fitted on fewer rows, from which its distance to optimal is inferred."""
+
+    def learning_curve(self) -> tuple[Any, list[Any], float, float]:
+        """The model on all rows, its copies, and the `shrink` and `ratio` of `Challenger`."""
+
+
+@runtime_checkable
+class HasDualityGap(Protocol):
+    """A model that minimises a penalised objective, and knows how nearly."""
+
+    alpha_: float
+    cost_unit_: float
+    dual_gap_: float
+    dual_gap_is_bound_: bool

@@ -1,24 +1,16 @@
 """Fitting and certifying in one step."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
-from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
-from sklearn.utils import get_tags
-from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
-
-from skcalib.costs.metrics import cost_score
-from skcalib.costs.models import cost_table, own_costs, unwrap
+from skcalib.costs.models import own_costs, unwrap
 from skcalib.estimators.base import all_or_nothing, refuse_unrouted
-from skcalib.guarantees.holdout import fit_and_certify, splittable
+from skcalib.estimators.wrapper import WrappingClassifier
+from skcalib.guarantees.holdout import certify_on, fit_on, random_split, splittable
 from skcalib.guarantees.options import Options
-from skcalib.utils.formats import Stored
 
 
-class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
+class CertifiedClassifier(WrappingClassifier):
     """Fits a model on a random part of the data, and certifies that very model on the rest.
 
     The model is never refitted on all rows, because the certificate would no longer describe it.
@@ -29,10 +21,15 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         Whatever tuning it does sees only the training part.
     test_size : float or int, default=0.25
         The share or number of rows (of groups, with `groups`) held out for the certificate.
-    confidence, method, cost_matrix, max_cost, min_cost, max_weight
-        As in `certify`. `cost_matrix` sets what is certified, not what `estimator` learns.
-    surrogate_regret, conditional_costs, reference, reference_regret, cells
-        As in `certify`. An unfitted `reference` is fitted on the training part.
+    baseline, reference
+        As in `certify`. One that is unfitted is fitted on the training part.
+    cost_matrix, class_prior, limits
+        As in `certify`. They set what is certified, not what `estimator` learns; to meet limits,
+        use `ConstrainedClassifier`.
+    confidence, method, max_cost, min_cost, max_weight, allow_overlap
+        As in `certify`.
+    surrogate_regret, conditional_costs, reference_regret, cells
+        As in `certify`.
     random_state : int, RandomState or None, default=0
         Seeds the split. Trying several and keeping the best voids the certificate.
 
@@ -46,16 +43,16 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         The actions.
     """
 
-    __metadata_request__fit: ClassVar = {"costs": True, "groups": True}
-    __metadata_request__score: ClassVar = {"costs": True}
-
     def __init__(
         self,
         estimator: Any,
         *,
         test_size: float = 0.25,
+        baseline: Any = None,
+        limits: Any = (),
+        class_prior: Any = None,
         confidence: float = 0.95,
-        method: str = "betting",
+        method: str = "gaffke",
         cost_matrix: Any = None,
         max_cost: float | None = None,
         min_cost: float | None = None,
@@ -65,10 +62,14 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         reference: Any = None,
         reference_regret: Any = None,
         cells: Any = None,
+        allow_overlap: bool = False,
         random_state: Any = 0,
     ) -> None:
         self.estimator = estimator
         self.test_size = test_size
+        self.baseline = baseline
+        self.limits = limits
+        self.class_prior = class_prior
         self.confidence = confidence
         self.method = method
         self.cost_matrix = cost_matrix
@@ -80,6 +81,7 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
         self.reference = reference
         self.reference_regret = reference_regret
         self.cells = cells
+        self.allow_overlap = allow_overlap
         self.random_state = random_state
 
     def fit(
@@ -100,22 +102,13 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
             The fitted estimator.
         """
         refuse_unrouted(costs)
-        settings = self.get_params(deep=False)
-        for name in ("estimator", "test_size", "random_state"):
-            del settings[name]
-        options = Options(sample_weight=sample_weight, costs=costs, groups=groups, **settings)
+        metadata = {"sample_weight": sample_weight, "costs": costs, "groups": groups}
+        options = Options.among(self.get_params(deep=False) | metadata)
         X, y = splittable(X, y, options)
-        splitter = ShuffleSplit if groups is None else GroupShuffleSplit
-        splits = splitter(1, test_size=self.test_size, random_state=self.random_state)
-        train, test = (np.sort(part) for part in next(splits.split(X, groups=groups)))
+        train, test = random_split(X, groups, self.test_size, self.random_state)
         with all_or_nothing(self):
-            self.estimator_, self.certificate_ = fit_and_certify(
-                self.estimator, X, y, train, test, options, strict=True
-            )
-            self.classes_ = self.estimator_.classes_
-            for name in ("n_features_in_", "feature_names_in_"):
-                if hasattr(self.estimator_, name):
-                    setattr(self, name, getattr(self.estimator_, name))
+            self._adopt(fit_on(self.estimator, X, y, options, train))
+            self.certificate_ = certify_on(self.estimator_, X, y, options, train, test)
             own = own_costs(unwrap(self.estimator_)[0])
             if self.cost_matrix is not None and own is not None and own.zero_one:
                 warnings.warn(
@@ -126,36 +119,9 @@ class CertifiedClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstim
                 )
         return self
 
-    @property
-    def calibration_bound_(self) -> Any:
-        """The calibration bound of the certified model, if it has sum-zero scores."""
-        return unwrap(self.estimator_)[0].calibration_bound_
-
-    def wrapped_model(self) -> Any:
-        """The certified model."""
-        check_is_fitted(self)
-        return self.estimator_
-
     def stated_costs(self) -> Any:
         """The costs that were certified, if they are not the model's own."""
         return self.cost_matrix
 
-    def predict(self, X: Any) -> Any:
-        """The certified model's decisions."""
-        check_is_fitted(self)
-        return self.estimator_.predict(X)
-
-    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
-    def decision_function(self, X: Any) -> Any:
-        """The certified model's scores."""
-        check_is_fitted(self)
-        return self.estimator_.decision_function(X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
-        """The cost-based score of `CostSensitiveLLWClassifier.score`, under the certified costs."""
-        return cost_score(self, X, y, *cost_table(self, X, y, None, costs), sample_weight)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
-        return tags
+    def _stated_prior(self) -> Any:
+        return self.class_prior

@@ -1,6 +1,7 @@
 """Confidence bounds from betting against a candidate mean (docs/theory.md)."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
@@ -12,6 +13,46 @@ _STAKE_RATIO = 0.4
 #: More distinct values than this are split between the points of a grid.
 _GRID = 2**14
 _ROOT_TOLERANCE = 1e-11
+
+
+class Game(NamedTuple):
+    """Bets whose bounds are never under their sample's own, so they need no share of its error.
+
+    Against a mean of m, a stake multiplies wealth on each row by
+    (1 + stake·(pace·(m − offset) − weight·value) / (top − m)) ** power.
+    """
+
+    weight: np.ndarray
+    pace: np.ndarray
+    power: np.ndarray
+    top: float
+    offset: float = 0.0
+    #: The stakes whose wealths are averaged; None if any one may be chosen after seeing the rows.
+    stakes: np.ndarray | None = None
+
+    def log_odds(self, error: float) -> float:
+        """The log wealth at which one stake rejects a mean."""
+        return float(np.log((1 if self.stakes is None else len(self.stakes)) / error))
+
+    def allowed(self, stake: float) -> float:
+        """The nearest stake that may be played."""
+        if self.stakes is None:
+            return min(stake, BOLDEST)
+        return float(self.stakes[np.abs(np.log(self.stakes / stake)).argmin()])
+
+    def gains(self, values: np.ndarray, m: float) -> np.ndarray:
+        """What a stake of 1 wins on each row; rows are the last axis of `values`."""
+        return (self.pace * (m - self.offset) - self.weight * values) / (self.top - m)
+
+    def rejects(self, values: np.ndarray, m: float, error: float) -> bool:
+        """Whether one quick bet shows that the sample's upper bound on the mean is at most m."""
+        if m >= self.top:
+            return True
+        gains = self.gains(values, m)
+        if (drift := self.power @ gains) <= 0:
+            return False
+        stake = self.allowed(drift / (self.power @ np.square(gains)))
+        return bool(self.power @ np.log1p(stake * gains) >= self.log_odds(error))
 
 
 def mixture_stakes(n: float) -> np.ndarray:

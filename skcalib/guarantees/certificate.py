@@ -1,16 +1,18 @@
-"""The certificate, and how it reads."""
+"""The certificate."""
 
-from dataclasses import asdict, dataclass
+from copy import deepcopy
+from dataclasses import dataclass, field, fields
 from html import escape
 from typing import Any
 
-from skcalib.theory.bound import rounded_up
+from skcalib.guarantees.limit_bounds import LimitCheck
+from skcalib.guarantees.wording import findings, small_print
 from skcalib.utils.formats import Stored
 
 
 @dataclass(frozen=True, repr=False)
 class RiskCertificate(Stored):
-    """What held-out rows guarantee about one fitted model, in the units of its costs.
+    """What held-out rows guarantee about one rule, in the units of its costs.
 
     Each bound holds with probability `confidence`, on its own, if `assumption` is true.
 
@@ -18,35 +20,54 @@ class RiskCertificate(Stored):
     ----------
     risk : float
         Mean held-out cost: an estimate of the expected cost.
-    risk_bound : float
-        Upper bound on the expected cost.
+    risk_bound, risk_lower_bound : float
+        The expected cost is at most the first, and at least the second.
+    saving, saving_bound : float or None
+        What the rule saves on each row against `baseline`: an estimate, and a lower bound. None
+        if no baseline was given and no constant action is allowed on every row.
+    baseline : str or None
+        The rule that the saving compares with.
     excess_bound : float
-        Upper bound on the expected cost above the Bayes rule's. Always a guarantee.
-    excess_method : {"cost", "cells", "calibration", "margin"}
+        Upper bound on the expected cost above the best rule's: the most that is avoidable.
+    excess_lower_bound : float
+        The least that is avoidable, shown by a `reference` that costs less; 0 without one.
+    excess_method : {"cost", "cells", "challenger", "calibration", "margin"}
         The inequality that gave `excess_bound`.
+    limits : tuple of LimitCheck
+        For each `Limit`, its `rate`, its `bound` and whether it `holds`.
     assumption : str
-        Everything that the bounds take for granted.
+        Everything that the bounds take for granted, and why anything passed was not used.
     surrogate_risk : float or None
-        Mean held-out surrogate loss: an estimate. None for a model without sum-zero scores.
+        Mean held-out surrogate loss: an estimate. None for a rule without sum-zero scores.
     surrogate_regret : float or None
         Upper bound on the surrogate regret, or an estimate of it if `regret_is_estimate`. Unless
-        it was stated, it is that of the boxed scores: extreme ones shrunk, with the same decisions.
+        it was stated, it is that of the scores after extreme ones are shrunk towards 0.
     calibration_bound : float or None
-        The calibration bound at `surrogate_regret`; an estimate when that is one.
+        The least bound on the excess cost that this regret gives; an estimate when that is one.
     regret_is_estimate : bool
-        True when a `reference` was given without `reference_regret`.
+        True when a plain `reference` was given without `reference_regret`.
     regret_source : str
-        "surrogate_regret", "conditional_costs", "reference_regret", "reference" or "none".
+        "challenger", "surrogate_regret", "conditional_costs", "reference_regret", "reference" or
+        "none".
     true_excess : float or None
         With `conditional_costs`, the exact excess cost on these rows.
+    rule : str
+        What made the decisions.
+    costs : dict
+        The actions, the outcomes, the costs and any class prior that the rule was judged by.
+    cost_range : tuple of float
+        The least and the largest possible cost.
+    reference : {"challenger", "reference"} or None
+        What kind of reference was given.
     confidence, method, n_candidates
-        As given to `certify`.
-    n_samples, n_units : int
-        Held-out rows, and independent units among them (groups, or the rows again).
+        As given to `certify`; under a `class_prior` the method is "betting".
+    n_samples, n_units, n_unmeasured : int
+        Held-out rows, independent units among them (groups, or the rows again), and rows on which
+        the chosen action's cost is NaN. Estimates leave those out, and bounds assume the worst.
     rival : str
         The rule that `excess_bound` compares with.
     is_weighted : bool
-        True when costs are means under `sample_weight`.
+        True when costs are means under `sample_weight` or `class_prior`.
     """
 
     risk: float
@@ -67,46 +88,30 @@ class RiskCertificate(Stored):
     regret_is_estimate: bool = False
     regret_source: str = "none"
     true_excess: float | None = None
+    risk_lower_bound: float | None = None
+    saving: float | None = None
+    saving_bound: float | None = None
+    baseline: str | None = None
+    excess_lower_bound: float = 0.0
+    limits: tuple[LimitCheck, ...] = ()
+    n_unmeasured: int = 0
+    reference: str | None = None
+    # A search and its best estimator make the same decisions, under two names.
+    rule: str | None = field(default=None, compare=False)
+    costs: dict[str, Any] | None = field(default=None, hash=False)
+    cost_range: tuple[float, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """Every field, as plain Python values."""
-        return asdict(self)
+        """Every field, as JSON values."""
+        values = {each.name: deepcopy(getattr(self, each.name)) for each in fields(self)}
+        values["limits"] = [check.to_dict() for check in self.limits]
+        values["cost_range"] = self.cost_range and list(self.cost_range)
+        return values
 
     def __repr__(self) -> str:
-        return "\n".join(self._sentences())
+        return "\n".join([*findings(self), *small_print(self)])
 
     def _repr_html_(self) -> str:
-        *findings, assumption = (escape(sentence) for sentence in self._sentences())
-        items = "".join(f"<li>{finding}</li>" for finding in findings)
-        return f"<div><b>Risk certificate</b><ul>{items}</ul><small>{assumption}</small></div>"
-
-    def _sentences(self) -> list[str]:
-        rows = f"{self.n_samples:,} held-out rows"
-        if self.n_units != self.n_samples:
-            rows = f"the average of {self.n_units:,} held-out groups"
-        level = f"With {100 * self.confidence:.12g}% confidence"
-        if self.n_candidates > 1:
-            level += f", allowing for {self.n_candidates} candidates"
-        mean = "Weighted mean" if self.is_weighted else "Mean"
-        sentences = [
-            f"{mean} cost on {rows}: {self.risk:.4g}.",
-            f"{level}, the expected cost is at most {rounded_up(self.risk_bound, 4)}.",
-            f"{level}, it is at most {rounded_up(self.excess_bound)} above that of {self.rival}.",
-        ]
-        if self.excess_method == "cost":
-            sentences.append("These rows cannot show how much of the cost is avoidable.")
-        regret, bound = self.surrogate_regret, self.calibration_bound
-        if regret is not None and bound is not None and self.regret_is_estimate:
-            sentences.append(
-                f"Estimate, not a guarantee: against the reference the surrogate regret is "
-                f"{regret:.3g}, which would leave at most {bound:.3g} to gain."
-            )
-        elif regret is not None and bound is not None and self.regret_source != "none":
-            boxed = "" if self.regret_source == "surrogate_regret" else " of the boxed scores"
-            sentences.append(
-                f"The surrogate regret{boxed} is at most {rounded_up(regret)}, so the calibration "
-                f"bound alone gives {rounded_up(bound)}."
-            )
-        if self.true_excess is not None:
-            sentences.append(f"The true excess cost on these rows is {self.true_excess:.3g}.")
-        return [*sentences, self.assumption]
+        items = "".join(f"<li>{escape(finding)}</li>" for finding in findings(self))
+        rest = "<br>".join(escape(sentence) for sentence in small_print(self))
+        return f"<div><b>Risk certificate</b><ul>{items}</ul><small>{rest}</small></div>"

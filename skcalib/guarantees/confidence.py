@@ -35,6 +35,17 @@ def upper_mean(values: np.ndarray, error: float, method: str, *, mixture: bool =
     return _upper(levels, counts, error, method, mixture)
 
 
+def ratio_upper(
+    totals: np.ndarray, weights: np.ndarray | None, error: float, method: str, mixture: bool
+) -> float:
+    """A bound on E[total] / E[weight]: an upper over a lower bound, which share the error."""
+    if weights is None:
+        return upper_mean(totals, error, method, mixture=mixture)
+    most = upper_mean(totals, error / 2, method, mixture=mixture)
+    least = 1 - upper_mean(1 - weights, error / 2, method, mixture=True)
+    return most / least if most < least else 1.0
+
+
 def rows_needed(
     width: float,
     *,

@@ -4,21 +4,25 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, check_cv
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
-from skcalib.costs.metrics import read_weights
-from skcalib.costs.models import costs_for
+from skcalib.costs.models import cost_table
+from skcalib.guarantees.assumptions import sample_of, with_observed_limits
 from skcalib.guarantees.certificate import RiskCertificate
-from skcalib.guarantees.holdout import fit_and_certify, rows_of, splittable
+from skcalib.guarantees.evidence import labels_of
+from skcalib.guarantees.holdout import certify_on, check_disjoint, fit_on, splittable
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.sample import Sample
 
 _COLUMNS = (
     "risk",
     "risk_bound",
+    "risk_lower_bound",
+    "saving",
+    "saving_bound",
     "excess_bound",
+    "excess_lower_bound",
     "surrogate_risk",
     "surrogate_regret",
     "calibration_bound",
@@ -48,51 +52,73 @@ def cross_validate_bounds(
         The data. `y` is the cost table when the model has ``cost_matrix="precomputed"``.
     cv : int, splitter or iterable, default=5
         An integer gives shuffled folds that are not stratified, so held-out rows stay independent.
+        A `GroupKFold` is always shuffled, for the same reason.
     groups : array-like of shape (n,), optional
         The independent unit of each row. No group may be split.
     n_jobs : int, optional
         Folds to run in parallel.
     random_state : int, RandomState or None, default=0
-        Seeds the folds when `cv` is an integer.
+        Seeds the folds when `cv` is an integer or an unshuffled `GroupKFold`.
     **certify_options
         Options of `certify`. Arrays such as `costs` cover all rows and are split with them; no
-        routing is needed. An unfitted `reference` is fitted on each training fold. Without
-        `max_cost`, the largest cost seen stands in for it.
+        routing is needed. An unfitted `reference` or `baseline` is fitted on each training fold.
+        Without `max_cost`, `min_cost` or `max_weight`, the extreme in all rows stands in for it.
 
     Returns
     -------
     Bunch
-        One entry for each fold under "risk", "risk_bound", "excess_bound", "surrogate_risk",
-        "surrogate_regret", "calibration_bound", "constant_risk" (the held-out cost of the constant
-        action that was best on the training fold), "assumption" and "certificate". It converts to
-        a DataFrame.
+        One entry for each fold under the certificate's "risk", "risk_bound", "risk_lower_bound",
+        "saving", "saving_bound", "excess_bound", "excess_lower_bound", "surrogate_risk",
+        "surrogate_regret", "calibration_bound" and "assumption"; and under "constant_risk" (the
+        held-out cost of the constant action that was best on the training fold), "limits_hold"
+        and "certificate". It converts to a DataFrame.
     """
     options = Options(groups=groups, **certify_options)
     X, y = splittable(X, y, options)
-    if isinstance(cv, Integral):
-        cv = (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=random_state)
     folds = Parallel(n_jobs=n_jobs)(
-        delayed(_one_fold)(model, X, y, train, test, options)
-        for train, test in check_cv(cv).split(X, y, groups)
+        delayed(_one_fold)(model, X, y, np.asarray(train), np.asarray(test), options)
+        for train, test in _splitter(cv, groups, random_state).split(X, y, groups)
     )
     certificates = [certificate for certificate, _ in folds]
     results = Bunch(**{n: np.array([getattr(c, n) for c in certificates], float) for n in _COLUMNS})
     results.constant_risk = np.array([constant for _, constant in folds])
+    results.limits_hold = np.array([all(each.holds for each in c.limits) for c in certificates])
     results.assumption = [certificate.assumption for certificate in certificates]
     results.certificate = certificates
     return results
 
 
+def _splitter(cv: Any, groups: Any, random_state: Any) -> Any:
+    """Folds that are random samples. Left to itself, GroupKFold puts the largest groups first."""
+    if isinstance(cv, StratifiedGroupKFold):
+        raise ValueError(
+            "StratifiedGroupKFold deals groups by their size and labels, so its folds are not "
+            "random samples and no bound would be valid. Pass cv as an integer, with groups."
+        )
+    if isinstance(cv, GroupKFold) and not cv.shuffle:
+        return GroupKFold(cv.n_splits, shuffle=True, random_state=random_state)
+    if isinstance(cv, Integral):
+        return (KFold if groups is None else GroupKFold)(
+            cv, shuffle=True, random_state=random_state
+        )
+    return check_cv(cv)
+
+
 def _one_fold(
     model: Any, X: Any, y: Any, train: np.ndarray, test: np.ndarray, options: Options
 ) -> tuple[RiskCertificate, float]:
-    fitted, certificate = fit_and_certify(model, X, y, train, test, options, strict=False)
-    table = costs_for(fitted, y, options.cost_matrix, options.costs).table(y, options.costs)
+    check_disjoint(train, test, options.groups)
+    fitted = fit_on(model, X, y, options, train)
+    spec, table = cost_table(fitted, X, y, options.cost_matrix, options.costs)
+    options, labels = with_observed_limits(spec, table, options), labels_of(spec, y)
+    certificate = certify_on(fitted, X, y, options, train, test)
+    constants = table[:, ~np.isinf(table).any(axis=0)]
 
     def mean_costs(rows: np.ndarray) -> np.ndarray:
-        part = rows_of(options, rows)
-        weights = read_weights(part.sample_weight, table[rows])
-        shares = Sample(len(rows), part.groups, weights, options.method).shares
-        return shares @ table[rows] / shares.sum()
+        part = None if labels is None else labels[rows]
+        sample, _ = sample_of(spec, table[rows], part, options.take(rows))
+        return np.array([sample.mean(costs) for costs in constants[rows].T])
 
-    return certificate, float(mean_costs(test)[mean_costs(train).argmin()])
+    if np.isnan(trained := mean_costs(train)).all():
+        return certificate, np.nan
+    return certificate, float(mean_costs(test)[np.nanargmin(trained)])

@@ -1,24 +1,26 @@
 """Splitting the surrogate regret into optimisation, estimation and approximation error."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
 from skcalib.costs.models import unwrap
-from skcalib.guarantees.evidence import Evidence, gather, sum_zero_scores
+from skcalib.costs.protocols import HasDualityGap
+from skcalib.guarantees.evidence import Evidence, Scores
+from skcalib.guarantees.excess import Excess, bound_excess
+from skcalib.guarantees.observe import observe, refit_scores, with_limits_seen
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.regret import known_costs, reference_costs
-from skcalib.theory.bound import rounded_up
+from skcalib.guarantees.regret import known_costs
+from skcalib.theory.bound import rounded_down, rounded_up
 from skcalib.theory.margin import surrogate
 from skcalib.utils.formats import Stored
+from skcalib.utils.muting import muted
 
 
 class ErrorTerm(NamedTuple):
-    """A part of the regret: its `value`, its `kind` ("exact", "bound" or "estimate"), and why."""
+    """A `value`, its `kind` ("exact", "bound", "lower bound" or "estimate"), and why."""
 
     value: float
     kind: str
@@ -27,24 +29,33 @@ class ErrorTerm(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class RiskDecomposition(Stored):
-    """The result of `decompose_risk`: four `ErrorTerm`s, in the units of the costs."""
+    """The result of `decompose_risk`: `ErrorTerm`s in the units of the costs.
+
+    The first four split the surrogate regret. The others are the certificate's bounds on the
+    avoidable cost, or None where the options give none.
+    """
 
     optimisation: ErrorTerm
     estimation: ErrorTerm
     approximation: ErrorTerm
     regret: ErrorTerm
+    excess_lower_bound: ErrorTerm | None = None
+    excess_bound: ErrorTerm | None = None
+    calibration_bound: ErrorTerm | None = None
 
     def to_dict(self) -> dict[str, dict[str, Any]]:
         """Each term as a dict of plain values."""
-        return {name: term._asdict() for name, term in vars(self).items()}
+        return {name: term._asdict() for name, term in vars(self).items() if term}
 
     def __repr__(self) -> str:
         def shown(term: ErrorTerm) -> str:
-            return rounded_up(term.value) if term.kind == "bound" else f"{term.value:.3g}"
+            safely = {"bound": rounded_up, "lower bound": rounded_down}
+            return safely.get(term.kind, "{:.3g}".format)(term.value)
 
         return "\n".join(
-            f"{name:<14}{shown(term):>10}  {term.kind}: {term.note}"
+            f"{name:<19}{shown(term):>10}  {term.kind}: {term.note}"
             for name, term in vars(self).items()
+            if term
         )
 
 
@@ -68,45 +79,79 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
     -------
     RiskDecomposition
         `optimisation`, `estimation`, `approximation` and `regret`, each marked exact, bound or
-        estimate.
+        estimate; with a `Challenger`, also the bounds on what is avoidable.
     """
-    options = Options(**certify_options)
-    evidence = gather(model, X, y, options, strict=False, disjoint=False)
+    options = with_limits_seen(model, X, y, Options(**certify_options))
+    evidence = observe(model, X, y, options)
     if evidence.scores is None:
-        raise ValueError("decompose_risk needs a model with sum-zero scores.")
-    optimisation = _optimisation_error(evidence.estimator)
-    if options.conditional_costs is not None:
-        rho, source = known_costs(evidence, X, options), "the true conditional costs"
-    elif options.reference is not None:
-        predicted = reference_costs(evidence, X, y, options.reference, False)
-        rho, source = np.maximum(predicted, 0.0), "the reference's costs taken as true"
-    else:
-        whole = _whole_regret(evidence, options)
-        part = whole._replace(note="at most the whole regret; a reference would split it")
-        return RiskDecomposition(optimisation, part, part, whole)
-    regret = _regret(evidence, evidence.scores, rho)
-    best = _best_in_class(evidence, unwrap(model, X)[1], rho)
-    approximation = min(_regret(evidence, best, rho), regret)
+        raise ValueError(f"decompose_risk needs a model with sum-zero scores. {evidence.unscored}")
+    estimator, features = unwrap(model, X)
+    excess, optimisation = bound_excess(evidence, options), _optimisation_error(estimator)
+    regret, avoidable = _regret(evidence, excess), _avoidable(evidence, excess)
+    if (rho := _trusted_costs(evidence, excess)) is None:
+        part = regret._replace(note="at most the whole regret; a strong reference would split it")
+        return RiskDecomposition(optimisation, part, part, regret, **avoidable)
+    # A bound on the regret includes its sampling margin, which belongs to neither part.
+    whole = regret.value
+    if regret.kind == "bound":
+        whole = min(_mean_regret(evidence.scores, evidence.scores.values, rho), whole)
+    best = _best_in_class(estimator, features, rho, evidence.sample.shares)
+    approximation = min(_mean_regret(evidence.scores, best, rho), whole)
     return RiskDecomposition(
         optimisation,
-        ErrorTerm(regret - approximation, "estimate", "what endless noise-free data would remove"),
+        ErrorTerm(whole - approximation, "estimate", "what endless noise-free data would remove"),
         ErrorTerm(approximation, "estimate", "the regret of a refit on these rows without noise"),
-        ErrorTerm(regret, "estimate", f"the mean over the held-out rows, with {source}"),
+        regret,
+        **avoidable,
     )
 
 
-def _whole_regret(evidence: Evidence, options: Options) -> ErrorTerm:
-    assert evidence.scores is not None
-    stated = options.regret_for("surrogate_regret", evidence.estimator.calibration_bound_.phi)
-    if stated is not None:
-        return ErrorTerm(stated, "bound", "as stated in surrogate_regret")
-    losses = surrogate(evidence.calibration.loss, evidence.scores, evidence.shifted)
-    note = "the held-out surrogate risk, which overstates the regret by its noise"
-    return ErrorTerm(evidence.sample.mean(losses), "estimate", note)
+def _regret(evidence: Evidence, excess: Excess) -> ErrorTerm:
+    scores, regret = evidence.scores, excess.regret
+    assert scores is not None and regret is not None
+    if regret.source == "none":
+        losses = surrogate(scores.calibration.loss, scores.values, scores.shifted)
+        note = "the held-out surrogate risk, which overstates the regret by its noise."
+        return ErrorTerm(scores.sample.mean(losses), "estimate", " ".join([note, *excess.notes]))
+    if regret.source == "conditional_costs":
+        value = _mean_regret(scores, scores.values, known_costs(evidence))
+        return ErrorTerm(
+            value, "estimate", "the mean over the rows, with the true conditional costs"
+        )
+    if regret.is_estimate:
+        return ErrorTerm(regret.value, "estimate", "with the reference taken as optimal")
+    return ErrorTerm(regret.value, "bound", f"if {'; '.join(excess.assumptions)}")
+
+
+def _avoidable(evidence: Evidence, excess: Excess) -> dict[str, ErrorTerm]:
+    """The bounds on cost that a reference gives, as in the certificate."""
+    terms = {}
+    if evidence.reference is not None and excess.lower > 0:
+        note = "the reference costs this much less"
+        terms["excess_lower_bound"] = ErrorTerm(excess.lower, "lower bound", note)
+    if "challenger" in excess.upper:
+        most, note = min(excess.upper.values()), "if the challenger's learning curve is as assumed"
+        terms["excess_bound"] = ErrorTerm(most, "bound", note)
+    if "calibration" in excess.upper and excess.calibration_bound is not None:
+        note = "the excess cost that the bound on the regret allows"
+        terms["calibration_bound"] = ErrorTerm(excess.calibration_bound, "bound", note)
+    return terms
+
+
+def _trusted_costs(evidence: Evidence, excess: Excess) -> np.ndarray | None:
+    """The conditional costs, or a reference's estimate of them that the rows do not contradict."""
+    assert evidence.scores is not None and excess.regret is not None
+    if evidence.conditional_costs is not None:
+        return known_costs(evidence)
+    if evidence.reference is None or excess.regret.source == "none":
+        return None
+    rho, mean = np.maximum(evidence.reference.costs, 0.0), evidence.sample.mean
+    # Costs implied by scores have no scale of their own.
+    return rho * mean(evidence.scores.shifted.sum(axis=1)) / (mean(rho.sum(axis=1)) or 1.0)
 
 
 def _optimisation_error(estimator: Any) -> ErrorTerm:
-    if not hasattr(estimator, "dual_gap_"):
+    if not isinstance(estimator, HasDualityGap):
         return ErrorTerm(0.0, "exact", "the model is defined by its algorithm, not as a minimiser")
     gap = float(estimator.dual_gap_ * estimator.cost_unit_)
     if not estimator.dual_gap_is_bound_:
@@ -114,22 +159,22 @@ def _optimisation_error(estimator: Any) -> ErrorTerm:
     return ErrorTerm(gap, "bound", "the duality gap, which bounds the training objective's excess")
 
 
-def _regret(evidence: Evidence, scores: np.ndarray, rho: np.ndarray) -> float:
-    loss = evidence.calibration.loss
-    return max(evidence.sample.mean(surrogate(loss, scores, rho) - loss.least_risk(rho)), 0.0)
+def _mean_regret(scores: Scores, values: np.ndarray, rho: np.ndarray) -> float:
+    loss = scores.calibration.loss
+    return max(scores.sample.mean(surrogate(loss, values, rho) - loss.least_risk(rho)), 0.0)
 
 
-def _best_in_class(evidence: Evidence, features: Any, rho: np.ndarray) -> np.ndarray:
+def _best_in_class(
+    estimator: Any, features: Any, rho: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
     """Scores of the same kind of model, fitted to the conditional costs of these very rows."""
-    estimator = clone(evidence.estimator).set_params(cost_matrix="precomputed", max_cost=None)
-    if hasattr(evidence.estimator, "alpha_"):
-        estimator.set_params(alpha=evidence.estimator.alpha_ / 10)
+    refit = clone(estimator).set_params(cost_matrix="precomputed", class_prior=None, max_cost=None)
+    if isinstance(estimator, HasDualityGap):
+        refit.set_params(alpha=estimator.alpha_ / 10)  # Costs without noise need less penalty.
     # A fit takes each row's minimum off its costs, which would change the surrogate. So each row
     # is split in two that have a free action each: the least cost, and all the others.
     is_least = np.arange(rho.shape[1]) == rho.argmin(axis=1)[:, None]
     twice = np.tile(np.arange(len(rho)), 2)
     table = np.vstack([rho * is_least, rho * ~is_least])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The action")
-        estimator.fit(_safe_indexing(features, twice), table, evidence.sample.shares[twice])
-    return sum_zero_scores(estimator, features)
+    with muted(UserWarning, message="The action"):
+        return refit_scores(refit, features, twice, table, weights[twice])

@@ -1,177 +1,149 @@
-"""What held-out rows show about a model: its decisions, their costs and the range of those."""
+"""What held-out rows show about a rule, as arrays. Every bound is a function of these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_consistent_length
 
-from skcalib.costs.metrics import read_weights
-from skcalib.costs.models import costs_for, own_costs, unwrap
-from skcalib.costs.protocols import HasCosts
-from skcalib.costs.spec import CostSpec, check_max_cost, chosen, shift
+from skcalib.costs.labels import encode, plain, positions
+from skcalib.costs.models import refuse_forbidden
+from skcalib.costs.spec import CostSpec, chosen
+from skcalib.guarantees.assumptions import CostRange, cost_range, sample_of
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.sample import Sample
 from skcalib.theory.bound import CalibrationBound
 
 
-class CostRange(NamedTuple):
-    """Limits on every cost, and on every cost above its row's minimum."""
+class Scores(NamedTuple):
+    """A model's (n, K) sum-zero scores, beside the shifted costs and the sample of their rows."""
 
-    low: float
-    high: float
-    spread: float
-    assumption: str
+    values: np.ndarray
+    shifted: np.ndarray
+    sample: Sample
+    #: The model's calibration bound under the costs that it is judged by.
+    calibration: CalibrationBound
+
+
+class Rival(NamedTuple):
+    """Another rule on the same rows: its actions, and the shifted costs that it predicts."""
+
+    columns: np.ndarray
+    costs: np.ndarray
+
+
+class LearningCurve(NamedTuple):
+    """A challenger's copies on 1/`shrink` of its rows, `ratio` times as far from optimal."""
+
+    copies: list[Rival]
+    shrink: float
+    ratio: float
+
+
+class Baseline(NamedTuple):
+    """The actions of the rule to beat, and what to call it."""
+
+    columns: np.ndarray
+    name: str
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """A model's record on held-out rows. `scores` is None unless they are our sum-zero scores."""
+    """A rule's record on held-out rows. `columns` are its actions, as columns of `table`."""
 
-    estimator: Any
     spec: CostSpec
     table: np.ndarray
+    #: Each row's index into `spec.outcomes`; None when y is the table.
+    labels: np.ndarray | None
     columns: np.ndarray
-    scores: np.ndarray | None
-    limits: CostRange
+    cost_range: CostRange
     sample: Sample
     assumptions: tuple[str, ...]
+    rule: str
+    #: None stands for the best constant action.
+    baseline: Baseline | None = None
+    #: A hash of each row's cell.
+    cells: np.ndarray | None = None
+    scores: Scores | None = None
+    #: Why a model that has sum-zero scores is judged without them.
+    unscored: str = ""
+    conditional_costs: np.ndarray | None = None
+    reference: Rival | None = None
+    curve: LearningCurve | None = None
+
+    @classmethod
+    def of(
+        cls, spec: CostSpec, table: np.ndarray, y: Any, decisions: Any, options: Options, rule: str
+    ) -> "Evidence":
+        """The evidence that the decisions alone give."""
+        spec = spec.with_prior(options.class_prior)
+        labels, limits = labels_of(spec, y), cost_range(spec, table, options)
+        sample, words = sample_of(spec, table, labels, options)
+        words.append(limits.assumption)
+        if np.isinf(table).any():
+            words.append("the actions allowed on a row are known when deciding")
+        columns = allowed_columns(spec, table, decisions)
+        return cls(spec, table, labels, columns, limits, sample, tuple(filter(None, words)), rule)
+
+    def against(self, baseline: Any, name: str) -> "Evidence":
+        """With a baseline: its decision on each row, or one action for all."""
+        if np.ndim(baseline) == 0:
+            name = f"always choosing {plain([baseline])[0]!r}"
+            columns = np.repeat(self.spec.columns_of([baseline]), len(self.table))
+            baseline = self.spec.actions[columns]
+        columns = allowed_columns(self.spec, self.table, baseline)
+        return replace(self, baseline=Baseline(columns, name))
 
     @cached_property
-    def shifted(self) -> np.ndarray:
-        return shift(self.table)
+    def is_complete(self) -> bool:
+        """Whether every cost was measured and every action allowed."""
+        return bool(np.isfinite(self.table).all())
+
+    def paid(self, columns: np.ndarray) -> np.ndarray:
+        """The cost of these actions; NaN where it was not measured."""
+        return chosen(self.table, columns)
+
+    def at_most(self, costs: np.ndarray) -> np.ndarray:
+        """Costs with the largest possible value in each hole. Nothing is ever imputed."""
+        return self._filled(costs, self.cost_range.high)
+
+    def at_least(self, costs: np.ndarray) -> np.ndarray:
+        """Costs with the least possible value in each hole."""
+        return self._filled(costs, self.cost_range.low)
+
+    def surplus(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """The most that the `first` actions can have cost above the `second`."""
+        difference = self.at_most(self.paid(first)) - self.at_least(self.paid(second))
+        return np.where(first == second, 0.0, difference)
+
+    @cached_property
+    def surpluses(self) -> np.ndarray:
+        """The rule's (K, n) `surplus` over each action; minus infinity where it is forbidden."""
+        found = np.subtract(
+            self.at_most(self.paid(self.columns)), self.at_least(self.table).T, order="C"
+        )
+        found[self.columns, np.arange(len(self.columns))] = 0.0
+        return found
 
     @cached_property
     def incurred(self) -> np.ndarray:
-        """The shifted cost of each decision."""
-        return chosen(self.shifted, self.columns)
+        """The most that each decision can have cost above its row's minimum."""
+        return self.surpluses.max(axis=0)
 
-    @cached_property
-    def calibration(self) -> CalibrationBound:
-        """The model's calibration bound under the costs that it is judged by."""
-        own, matrix = self.estimator.calibration_bound_, self.spec.matrix
-        if matrix is None:
-            return CalibrationBound(own.loss, max_cost=self.limits.spread, n_actions=own.n_actions)
-        return own if matrix is self.estimator.cost_matrix_ else CalibrationBound(own.loss, matrix)
+    def _filled(self, costs: np.ndarray, value: Any) -> np.ndarray:
+        return costs if self.is_complete else np.where(np.isnan(costs), value, costs)
 
 
-def gather(
-    model: Any, X: Any, y: Any, options: Options, *, strict: bool, disjoint: bool
-) -> Evidence:
-    """Run the model on the rows.
-
-    Unless `strict`, a missing limit on costs or weights is taken from those seen. `disjoint`
-    says that the caller split the rows itself, so they cannot be the training set.
-    """
-    spec = costs_for(model, y, options.cost_matrix, options.costs)
-    table = spec.table(y, options.costs, X)
-    estimator, features = unwrap(model, X)
-    if spec.zero_one and own_costs(estimator) is None:
-        raise ValueError(
-            f"{type(estimator).__name__} has no costs of its own: pass cost_matrix or costs. For "
-            "the error rate, pass cost_matrix=1 - np.eye(n_classes)."
-        )
-    limits = _cost_range(estimator, spec, table, options, strict)
-    weights, weight_assumption = _weights(options, table, strict)
-    sample = Sample(len(table), options.groups, weights, options.method)
-    if not disjoint:
-        refuse_training_data(estimator, features, y, "model")
-    scores = None
-    if hasattr(estimator, "calibration_bound_"):
-        if len(spec.actions) != len(estimator.classes_):
-            raise ValueError(
-                f"The costs have {len(spec.actions)} actions but the model has "
-                f"{len(estimator.classes_)}; bounds on its excess cost need the same actions."
-            )
-        scores = sum_zero_scores(estimator, features)
-        # Ties go where `predict` sends them, whatever order the costs list the actions in.
-        order = spec.columns_of(estimator.classes_)
-        columns = order[scores.argmax(axis=1)]
-        scores = scores if (np.diff(order) > 0).all() else scores[:, np.argsort(order)]
-    else:
-        columns = spec.columns_of(estimator.predict(features))
-    check_consistent_length(table, columns)
-    units = "rows" if options.groups is None else "groups"
-    independence = (
-        f"the held-out {units} are independent draws from the population that the model will "
-        "meet, and did not shape the model"
-    )
-    assumptions = tuple(filter(None, (independence, limits.assumption, weight_assumption)))
-    return Evidence(estimator, spec, table, columns, scores, limits, sample, assumptions)
+def labels_of(spec: CostSpec, y: Any) -> np.ndarray | None:
+    """Each row's index into the outcomes, or -1 for a class that 0-1 cost does not name."""
+    if spec.outcomes is None:
+        return None
+    distinct, codes = encode(y)
+    return positions(distinct, spec.outcomes)[codes]
 
 
-def check_limits(model: Any, y: Any, options: Options, strict: bool) -> None:
-    """Raise if these rows break a stated limit on costs or weights, or need one."""
-    spec = costs_for(model, y, options.cost_matrix, options.costs)
-    table = spec.table(y, options.costs)
-    _cost_range(unwrap(model)[0], spec, table, options, strict)
-    _weights(options, table, strict)
-
-
-def refuse_training_data(model: Any, X: Any, y: Any, role: str) -> None:
-    """Raise if one of our estimators was fitted on these very rows."""
-    estimator, features = unwrap(model, X)
-    if isinstance(estimator, HasCosts) and estimator.has_seen(features, y):
-        raise ValueError(
-            f"These rows are the {role}'s training data, on which no bound is valid. Certify on "
-            "held-out rows, or use CertifiedClassifier or cross_validate_bounds."
-        )
-
-
-def sum_zero_scores(estimator: Any, features: Any) -> np.ndarray:
-    """The (n, K) scores, also for two actions."""
-    scores = np.asarray(estimator.decision_function(features))
-    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-
-
-def _cost_range(
-    estimator: Any, spec: CostSpec, table: np.ndarray, options: Options, strict: bool
-) -> CostRange:
-    if spec.matrix is not None:
-        check_max_cost(spec.matrix, options.max_cost)
-        matrix = spec.matrix
-        return CostRange(float(matrix.min()), float(matrix.max()), float(shift(matrix).max()), "")
-    # What the model knows about per-example costs counts only if it was fitted on such costs.
-    fitted = estimator if getattr(estimator, "cost_matrix_", "foreign") is None else None
-    high = getattr(fitted, "max_cost", None) if options.max_cost is None else options.max_cost
-    low, least_seen = options.min_cost or 0.0, float(table.min())
-    check_max_cost(table, high)
-    if least_seen < low and (strict or options.min_cost is not None):
-        raise ValueError(
-            f"A cost of {least_seen:g} is below min_cost={low:g}. Pass min_cost, a limit that no "
-            "cost ever goes under."
-        )
-    if high is not None and least_seen >= low:
-        return CostRange(low, high, high - low, f"every cost lies between {low:g} and {high:g}")
-    if strict:
-        raise ValueError(
-            "Per-example costs need max_cost, a limit that no cost will ever exceed: one unseen "
-            "huge cost could break any bound."
-        )
-    seen = np.r_[least_seen, table.max(), getattr(fitted, "cost_range_", [])]
-    bound = getattr(fitted, "calibration_bound_", None)
-    spread = max(float(shift(table).max()), bound.max_cost if bound else 0.0)
-    assumption = (
-        f"no cost exceeds the largest seen, {seen.max():g}, and none is further than {spread:g} "
-        "above its row's minimum (state max_cost to replace this)"
-    )
-    return CostRange(float(seen.min()), float(seen.max()), spread, assumption)
-
-
-def _weights(options: Options, table: np.ndarray, strict: bool) -> tuple[np.ndarray | None, str]:
-    if options.sample_weight is None:
-        return None, ""
-    weights, limit = read_weights(options.sample_weight, table), options.max_weight
-    if limit is None and weights.min() == weights.max():
-        return None, "all weights are equal"
-    if limit is None and strict:
-        raise ValueError(
-            "sample_weight needs max_weight, a limit that no weight will ever exceed: one unseen "
-            "heavy row could break any bound."
-        )
-    if limit is None:
-        return weights / weights.max(), f"no weight exceeds the largest seen, {weights.max():g}"
-    if weights.max() > limit:
-        raise ValueError(f"A weight of {weights.max():g} exceeds the stated max_weight={limit:g}.")
-    return weights / limit, f"each weight depends on its own row alone, and none exceeds {limit:g}"
+def allowed_columns(spec: CostSpec, table: np.ndarray, decisions: Any) -> np.ndarray:
+    """The table column of each decision, none of which may be forbidden on its row."""
+    columns = spec.columns_of(decisions)
+    refuse_forbidden(spec, table, columns)
+    return columns

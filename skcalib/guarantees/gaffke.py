@@ -105,4 +105,4 @@ def _descend(rates: np.ndarray, powers: np.ndarray, path: np.ndarray) -> np.ndar
         # Newton's steps, kept away from the poles, which all lie on the real axis.
         room = np.where(step.imag < 0, -0.6 * path.imag / np.minimum(step.imag, -1e-300), 1.0)
         path += step * np.minimum(np.minimum(room, 1.0), np.abs(path) / (np.abs(step) + 1e-300))
-    raise FloatingPointError("Gaffke's bound did not converge. Use method='betting'.")
+    raise FloatingPointError("Gaffke's bound did not converge.")

@@ -4,26 +4,30 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn import config_context, get_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import _safe_indexing, indexable
-from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
+from sklearn.utils import indexable
 from sklearn.utils.metaestimators import _safe_split
 from sklearn.utils.validation import check_is_fitted
 
+from skcalib.costs.labels import encode
+from skcalib.costs.models import cost_table, fit_clone, unwrap
 from skcalib.costs.tables import check_same_rows
+from skcalib.guarantees.assumptions import cost_range, sample_of
 from skcalib.guarantees.certificate import RiskCertificate
-from skcalib.guarantees.certify import issue
-from skcalib.guarantees.evidence import check_limits, refuse_training_data
-from skcalib.guarantees.options import Options
+from skcalib.guarantees.evidence import labels_of
+from skcalib.guarantees.issue import issue
+from skcalib.guarantees.observe import observe, refuse_seen
+from skcalib.guarantees.options import Options, is_model
+from skcalib.utils.containers import refuse_unreadable
 
 
-def needs_fitting(reference: Any) -> bool:
-    """Whether a reference is an estimator that has not been fitted."""
+def needs_fitting(model: Any) -> bool:
+    """Whether this is an estimator that has not been fitted."""
     try:
-        if hasattr(reference, "get_params"):
-            check_is_fitted(reference)
+        if isinstance(model, BaseEstimator):
+            check_is_fitted(model)
     except NotFittedError:
         return True
     return False
@@ -31,55 +35,59 @@ def needs_fitting(reference: Any) -> bool:
 
 def splittable(X: Any, y: Any, options: Options) -> tuple[Any, Any]:
     """X and y in a form that can be indexed, once everything is known to have the same rows."""
+    if y is None:
+        raise ValueError("This requires y to be passed, but the target y is None.")
+    refuse_unreadable(X)
+    X, y = indexable(X, y)
     for name, values in options.per_row().items():
         check_same_rows(values, name, X=X, y=y)
     if np.ndim(y) == 2:
         check_same_rows(y, "y", X=X)
-    return indexable(X, y)
+    return X, y
 
 
-def rows_of(options: Options, rows: np.ndarray) -> Options:
-    """The options, for some of the rows."""
-    return replace(options, **{n: _safe_indexing(v, rows) for n, v in options.per_row().items()})
+def random_split(
+    X: Any, groups: Any, test_size: float, random_state: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Training and test rows. Not stratified, so that the test rows stay independent."""
+    splitter = ShuffleSplit if groups is None else GroupShuffleSplit
+    splits = splitter(1, test_size=test_size, random_state=random_state)
+    train, test = next(splits.split(X, groups=groups))
+    return np.sort(train), np.sort(test)
 
 
-def fit_and_certify(
-    model: Any, X: Any, y: Any, train: np.ndarray, test: np.ndarray, options: Options, strict: bool
-) -> tuple[Any, RiskCertificate]:
-    """A clone of the model fitted on `train`, and its certificate from `test`."""
-    units = (
-        np.arange(max(train.max(), test.max()) + 1) if options.groups is None else options.groups
-    )
-    if not set(np.asarray(units)[train].tolist()).isdisjoint(np.asarray(units)[test].tolist()):
+def fit_on(model: Any, X: Any, y: Any, options: Options, train: np.ndarray) -> Any:
+    """A clone of the model, fitted on the `train` rows with their weights, costs and groups."""
+    part = options.take(train)
+    metadata = {"sample_weight": part.sample_weight, "costs": part.costs, "groups": part.groups}
+    return fit_clone(model, *_safe_split(model, X, y, train), **metadata)
+
+
+def certify_on(
+    fitted: Any, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
+) -> RiskCertificate:
+    """The certificate from the `test` rows, of a model that `fit_on` fitted on `train`."""
+    # The training rows can refute a limit on costs or weights too.
+    spec, table = cost_table(fitted, X, y, options.cost_matrix, options.costs)
+    cost_range(spec, table, options)
+    sample_of(spec, table, labels_of(spec, y), options)
+    X_test, y_test = _safe_split(fitted, X, y, test, train)
+    rivals = {name: getattr(options, name) for name in ("reference", "baseline")}
+    for role, model in {"model": clone(fitted), **rivals}.items():
+        # What is frozen, or was fitted beforehand, may well have seen the test rows.
+        if is_model(model) and not needs_fitting(model):
+            refuse_seen(*unwrap(model, X_test), y_test, role, options)
+    rivals = {n: fit_on(m, X, y, options, train) for n, m in rivals.items() if needs_fitting(m)}
+    options = replace(options.take(test), **rivals, allow_overlap=True)
+    return issue(observe(fitted, X_test, y_test, options), options)
+
+
+def check_disjoint(train: np.ndarray, test: np.ndarray, groups: Any) -> None:
+    """Refuse a split that puts a row or a group on both sides."""
+    if groups is not None:
+        train, test = encode(groups)[1][train], encode(groups)[1][test]
+    if np.isin(test, train).any():
         raise ValueError(
             "The training and test parts share rows or groups, so no bound would be valid. With "
             "groups, use a splitter such as GroupKFold."
         )
-    X_train, y_train = _safe_split(model, X, y, train)
-    X_test, y_test = _safe_split(model, X, y, test, train)
-    training, testing = rows_of(options, train), rows_of(options, test)
-    if needs_fitting(options.reference):
-        testing = replace(testing, reference=_fit(options.reference, X_train, y_train, training))
-    elif options.reference is not None:
-        refuse_training_data(options.reference, X_test, y_test, "reference")
-    fitted = _fit(model, X_train, y_train, training)
-    check_limits(fitted, y, options, strict)  # The training rows can refute a limit too.
-    # A frozen model ignores `fit`, and may well have seen the test rows.
-    is_fresh = needs_fitting(clone(model))
-    return fitted, issue(fitted, X_test, y_test, testing, strict=strict, disjoint=is_fresh)
-
-
-def _fit(model: Any, X: Any, y: Any, options: Options) -> Any:
-    """Fit a clone, with the weights and whichever of costs and groups it asks for."""
-    model = clone(model)
-    params = {name: getattr(options, name) for name in ("costs", "groups")}
-    params = {name: values for name, values in params.items() if values is not None}
-    if params:
-        with config_context(enable_metadata_routing=True):
-            wanted = get_routing_for_object(model).consumes("fit", params)
-        params = {name: params[name] for name in wanted}
-    if options.sample_weight is not None:
-        params["sample_weight"] = options.sample_weight
-    routing = "costs" in params or get_config()["enable_metadata_routing"]
-    with config_context(enable_metadata_routing=routing):
-        return model.fit(X, y, **params)

@@ -1,12 +1,14 @@
 """The options of a certificate, checked before any model is fitted or scored."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass, fields, replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import _safe_indexing
 
+from skcalib.decisions.limit import read_limits
 from skcalib.guarantees.confidence import error_probability
 from skcalib.utils.formats import Stored
 
@@ -16,7 +18,7 @@ class Options(Stored):
     """See `certify` for their meaning."""
 
     confidence: float = 0.95
-    method: str = "betting"
+    method: str = "gaffke"
     n_candidates: int = 1
     cost_matrix: Any = None
     costs: Any = None
@@ -30,12 +32,24 @@ class Options(Stored):
     groups: Any = None
     sample_weight: Any = None
     max_weight: float | None = None
+    baseline: Any = None
+    class_prior: Any = None
+    limits: Any = ()
+    allow_overlap: bool = False
+    #: Which of max_cost, min_cost and max_weight are only the most extreme values seen.
+    observed: tuple[str, ...] = ()
 
     #: The options that may hold one entry for each row.
-    PER_ROW = ("costs", "conditional_costs", "cells", "groups", "sample_weight")
+    PER_ROW = ("costs", "conditional_costs", "cells", "groups", "sample_weight", "baseline")
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+        """The options among a call's arguments."""
+        return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
     def __post_init__(self) -> None:
         error_probability(self.confidence, self.n_candidates, self.method)
+        read_limits(self.limits)
         sources = ("surrogate_regret", "conditional_costs", "reference")
         given = [name for name in sources if getattr(self, name) is not None]
         if len(given) > 1:
@@ -54,10 +68,20 @@ class Options(Stored):
         """The chance that one bound of the certificate may fail."""
         return error_probability(self.confidence, self.n_candidates, self.method)
 
+    @property
+    def states_regret(self) -> bool:
+        """Whether the user vouches for something that only a surrogate can use."""
+        stated = self.surrogate_regret, self.conditional_costs, self.reference_regret
+        return any(value is not None for value in stated)
+
     def per_row(self) -> dict[str, Any]:
         """The options that were given as arrays over rows."""
         values = {name: getattr(self, name) for name in self.PER_ROW}
-        return {name: v for name, v in values.items() if v is not None and not callable(v)}
+        return {name: v for name, v in values.items() if is_column(v)}
+
+    def take(self, rows: np.ndarray) -> "Options":
+        """The options, for some of the rows."""
+        return replace(self, **{n: _safe_indexing(v, rows) for n, v in self.per_row().items()})
 
     def regret_for(self, name: str, phi: Any) -> float | None:
         """A stated regret, which may be a dict with one for each φ."""
@@ -67,6 +91,16 @@ class Options(Stored):
         if phi not in value:
             raise ValueError(f"{name} has no entry for phi={phi!r}.")
         return float(value[phi])
+
+
+def is_model(value: Any) -> bool:
+    """Whether an option holds something that decides, as opposed to its decisions."""
+    return callable(getattr(value, "predict", None))
+
+
+def is_column(value: Any) -> bool:
+    """Whether an option holds an entry for each row, and not one value, a function or a model."""
+    return isinstance(value, Sized) and not (isinstance(value, str) or is_model(value))
 
 
 def _check_number(name: str, value: Any, least: float) -> None:

@@ -1,33 +1,17 @@
 """How the held-out rows were drawn, which turns values on rows into confidence bounds."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils import check_consistent_length
 
 from skcalib.costs.labels import encode
-from skcalib.guarantees.betting import betting_upper, mixture_stakes
-from skcalib.guarantees.confidence import upper_mean
+from skcalib.guarantees.betting import Game, betting_upper, mixture_stakes
+from skcalib.guarantees.confidence import ratio_upper
 from skcalib.guarantees.gaffke import gaffke_upper
 
 #: A limit on values: one number, or one for each true class.
-Limits = float | np.ndarray
-
-
-class Game(NamedTuple):
-    """The bets that never beat a sample's `upper`, so that they need no share of its error.
-
-    Against a mean of m, a stake multiplies wealth on each row by
-    (1 + stake·(pace·(m − offset) − weight·value) / (top − m)) ** power.
-    """
-
-    weight: np.ndarray
-    pace: np.ndarray
-    power: np.ndarray
-    top: float
-    offset: float = 0.0
-    #: The stakes whose wealths are averaged; None if any one may be chosen after seeing the rows.
-    stakes: np.ndarray | None = None
+Extent = float | np.ndarray
 
 
 class Sample:
@@ -62,7 +46,7 @@ class Sample:
         return float(shares @ np.where(known, values, 0) / shares.sum()) if shares.any() else np.nan
 
     def upper(
-        self, values: np.ndarray, low: Limits, high: Limits, error: float, *, mixture: bool = True
+        self, values: np.ndarray, low: Extent, high: Extent, error: float, *, mixture: bool = True
     ) -> float:
         """A bound on the mean of values that never exceed `high`. Those below `low` count as it.
 
@@ -72,26 +56,22 @@ class Sample:
         if high <= low:
             return high
         totals = self._per_unit(np.clip((values - low) / (high - low), 0.0, 1.0))
-        if not self.is_weighted:
-            bound = upper_mean(totals, error, self.method, mixture=mixture)
-        elif self.method == "gaffke":
-            bound = gaffke_upper(totals, self._per_unit(1.0), error)
-        else:
-            most = upper_mean(totals, error / 2, self.method, mixture=mixture)
-            least = 1 - upper_mean(1 - self._per_unit(1.0), error / 2, self.method, mixture=True)
-            bound = most / least if most < least else 1.0
+        weights = self._per_unit(1.0) if self.is_weighted else None
+        bound = gaffke_upper(totals, weights, error)
+        if self.method != "gaffke":
+            # The older bounds are wider anyway; this makes sure of it, which `game` relies on.
+            bound = max(bound, ratio_upper(totals, weights, error, self.method, mixture))
         return low + (high - low) * bound
 
     def lower(
-        self, values: np.ndarray, low: Limits, high: Limits, error: float, *, mixture: bool = True
+        self, values: np.ndarray, low: Extent, high: Extent, error: float, *, mixture: bool = True
     ) -> float:
         """`upper`, from the other side."""
         return 0.0 - self.upper(-values, -high, -low, error, mixture=mixture)
 
-    def game(self, high: Limits) -> Game | None:
-        """The bets on values in ±`high`; None if this method's bound may be under theirs."""
-        game = Game(self._weights, self._weights, self._power, float(np.max(high)))
-        return game if self.method == "gaffke" else None
+    def game(self, high: Extent) -> Game:
+        """The bets on values of at most `high` ≥ 0, from a `low` ≤ 0, that never beat `upper`."""
+        return Game(self._weights, self._weights, self._power, float(np.max(high)))
 
     def _per_unit(self, values: np.ndarray | float) -> np.ndarray:
         weighted = self.shares * values
@@ -113,7 +93,7 @@ class PriorSample(Sample):
         super().__init__(len(labels), weights=self._class_weights[labels], method="betting")
 
     def upper(
-        self, values: np.ndarray, low: Limits, high: Limits, error: float, *, mixture: bool = True
+        self, values: np.ndarray, low: Extent, high: Extent, error: float, *, mixture: bool = True
     ) -> float:
         low, high = (
             np.broadcast_to(low, self._prior.shape),
@@ -131,7 +111,7 @@ class PriorSample(Sample):
             )
         return float(min(bound + absent + self._prior @ centre, self._prior @ high))
 
-    def game(self, high: Limits) -> Game:
+    def game(self, high: Extent) -> Game:
         top, absent = self._top_and_absent(np.broadcast_to(high, self._prior.shape))
         ones = np.ones(self.n_units)
         return Game(self.shares, ones, ones, top + absent, absent, mixture_stakes(self.n_units))

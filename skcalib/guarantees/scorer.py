@@ -6,8 +6,9 @@ from typing import Any
 from sklearn.exceptions import NotFittedError
 
 from skcalib.costs.scorer import RoutedScorer
-from skcalib.guarantees.certify import issue
 from skcalib.guarantees.holdout import needs_fitting
+from skcalib.guarantees.issue import issue
+from skcalib.guarantees.observe import observe, with_limits_seen
 from skcalib.guarantees.options import Options
 
 BOUNDS = ("excess", "calibration", "risk")
@@ -23,10 +24,12 @@ def make_bound_scorer(bound: str = "excess", **certify_options: Any) -> "BoundSc
     Parameters
     ----------
     bound : {"excess", "calibration", "risk"}, default="excess"
-        The field of the `RiskCertificate` to score by.
+        The field of the `RiskCertificate` to score by. With nothing to inform the regret, the
+        first two are the bound on the cost above each row's minimum.
     **certify_options
         Options of `certify`. `conditional_costs` and `cells` must be functions of X, and a
-        `reference` must be fitted on other rows. `costs` and `sample_weight` arrive by routing.
+        `reference`, such as a `Challenger`, must be fitted on other rows. `costs` and
+        `sample_weight` arrive by routing.
 
     Returns
     -------
@@ -43,10 +46,10 @@ def make_bound_scorer(bound: str = "excess", **certify_options: Any) -> "BoundSc
             "Give conditional_costs and cells as functions of X, route costs and sample_weight "
             "through fit, or use cross_validate_bounds."
         )
-    if needs_fitting(options.reference):
+    if needs_fitting(options.reference) or needs_fitting(options.baseline):
         raise NotFittedError(
-            "A scorer needs a reference fitted on other rows. cross_validate_bounds fits one on "
-            "each training fold."
+            "A scorer needs its reference and baseline fitted on other rows. "
+            "cross_validate_bounds fits them on each training fold."
         )
     return BoundScorer(bound, options)
 
@@ -63,7 +66,9 @@ class BoundScorer(RoutedScorer):
         self, estimator: Any, X: Any, y: Any, sample_weight: Any = None, costs: Any = None
     ) -> float:
         options = replace(self.options, costs=costs, sample_weight=sample_weight)
-        certificate = issue(estimator, X, y, options, strict=False, disjoint=False)
+        # A search would turn the refusal of a missing limit into NaN.
+        options = with_limits_seen(estimator, X, y, options)
+        certificate = issue(observe(estimator, X, y, options), options)
         value = getattr(certificate, f"{self.bound}_bound")
         if value is None:
             raise ValueError('Only sum-zero scores have a calibration bound; use bound="excess".')

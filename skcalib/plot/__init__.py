@@ -3,5 +3,11 @@
 from skcalib.plot.bounds import BoundsDisplay
 from skcalib.plot.breakdown import CostBreakdownDisplay
 from skcalib.plot.calibration import CalibrationFunctionDisplay
+from skcalib.plot.monitor import CostMonitorDisplay
 
-__all__ = ["BoundsDisplay", "CalibrationFunctionDisplay", "CostBreakdownDisplay"]
+__all__ = [
+    "BoundsDisplay",
+    "CalibrationFunctionDisplay",
+    "CostBreakdownDisplay",
+    "CostMonitorDisplay",
+]

@@ -7,11 +7,16 @@ import numpy as np
 
 from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.certify import certify
+from skcalib.guarantees.wording import says_something
 from skcalib.plot.axes import axes_for, label_ticks
+
+#: The distance between the lines for cost, avoidable cost and saving within one row.
+_APART = 0.22
+_TICK = {"ms": 12, "mew": 2}
 
 
 class BoundsDisplay:
-    """Held-out cost beside its bounds, one row for each fold or candidate.
+    """Cost, avoidable cost and saving with their bounds, one row for each fold or candidate.
 
     Parameters
     ----------
@@ -62,18 +67,49 @@ class BoundsDisplay:
         """Draw on `ax`, or on new axes."""
         ax = axes_for(self, ax)
         certificates = list(self.certificates.values())
-        risk, bound, excess = np.array(
-            [(c.risk, c.risk_bound, c.excess_bound) for c in certificates]
-        ).T
-        rows, level = np.arange(len(risk)), f"{100 * certificates[0].confidence:g}%"
-        ax.hlines(rows, risk, bound, color="C0")
-        ax.plot(risk, rows, "o", color="C0", label="Held-out cost")
-        ax.plot(bound, rows, "|", color="C0", ms=14, mew=2, label=f"{level} bound on expected cost")
-        ax.plot(excess, rows + 0.2, "<", color="C1", label=f"{level} bound on excess cost")
-        if self.constant_risk is not None:
-            ax.plot(self.constant_risk, rows, "x", color="0.4", label="Best constant action")
+        rows = np.arange(len(certificates))
+
+        def field(name: str) -> np.ndarray:
+            return np.array([getattr(each, name) for each in certificates], dtype=float)
+
+        risk, upper, lower = field("risk"), field("risk_bound"), field("risk_lower_bound")
+        ax.hlines(rows - _APART, np.fmin(lower, risk), upper, color="C0")
+        ax.plot(risk, rows - _APART, "o", color="C0", label="Held-out cost")
+        ax.plot(
+            upper, rows - _APART, "|", color="C0", label="Expected cost: at least, at most", **_TICK
+        )
+        ax.plot(lower, rows - _APART, "|", color="C0", **_TICK)
+        least, most = field("excess_lower_bound"), field("excess_bound")
+        most[[not says_something(each, each.excess_bound) for each in certificates]] = np.nan
+        ax.hlines(rows, least, most, color="C1")
+        is_assumed = any(each.excess_method not in ("cost", "cells") for each in certificates)
+        marks = [
+            (np.where(least > 0, least, np.nan), 0, ">", "C1", "Avoidable: at least"),
+            (most, 0, "<", "C1", "Avoidable: at most" + ", if as assumed" * is_assumed),
+            (
+                np.where(field("saving_bound") > 0, field("saving_bound"), np.nan),
+                _APART,
+                ">",
+                "C2",
+                "Saving: at least",
+            ),
+            (
+                np.array(self.constant_risk, dtype=float),
+                -_APART,
+                "x",
+                "0.4",
+                "Best constant action",
+            ),
+        ]
+        for values, offset, marker, colour, label in marks:
+            if not np.isnan(values).all():
+                ax.plot(values, rows + offset, marker, color=colour, label=label)
         label_ticks(ax.yaxis, self.certificates)
-        ax.set(xlabel="Cost", ylim=(len(risk) - 0.5, -0.5), xlim=(min(0, 1.05 * risk.min()), None))
+        ax.set(xlabel="Cost of a row", ylim=(len(rows) - 0.5, -0.5))
+        ax.set_xlim(left=min(0, ax.get_xlim()[0]))
         ax.grid(axis="x", alpha=0.3)
-        ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+        title = f"Each bound holds with {100 * certificates[0].confidence:.12g}% confidence"
+        if (n_candidates := certificates[0].n_candidates) > 1:
+            title += f", corrected for {n_candidates} candidates"
+        ax.legend(title=title, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
         return self

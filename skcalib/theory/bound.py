@@ -1,5 +1,6 @@
 """From surrogate regret to excess cost (docs/theory.md, "The calibration bound")."""
 
+from collections.abc import Callable
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
@@ -67,14 +68,15 @@ class CalibrationBound(Stored):
 
     def __call__(self, regret: Any) -> Any:
         """The bound on excess cost at this surrogate regret (a number or an array)."""
-        regret = _non_negative(regret, "regret")
-        low, high = np.zeros_like(regret), np.full_like(regret, self.max_cost)
-        for _ in range(64):
-            middle = (low + high) / 2
-            possible = self._least_regret(middle) <= regret
-            low, high = np.where(possible, middle, low), np.where(possible, high, middle)
-        # No regret means no excess, when δ is positive however small the excess.
-        return _plain(np.where((regret == 0) & (low == 0), 0.0, high))
+        return _largest_excess(self._least_regret, _non_negative(regret, "regret"), self.max_cost)
+
+    def given_cost(self, regret: float, cost: float) -> float:
+        """The bound for a classifier whose expected shifted cost is known to be at most `cost`."""
+
+        def least_regret(excess: np.ndarray) -> np.ndarray:
+            return self.loss.delta(cost - excess, np.full_like(excess, cost)) / _SAFE_SIDE
+
+        return _largest_excess(least_regret, _non_negative(regret, "regret"), cost)
 
     def inverse(self, excess: Any) -> Any:
         """The regret below which the excess cost is sure to be less than `excess`."""
@@ -125,6 +127,23 @@ class CalibrationBound(Stored):
             for regret, excess in zip(regrets, self(regrets), strict=True)
         )
         return f"CalibrationBound(phi={self.phi!r}: {examples}; if {self.assumption})"
+
+
+def _largest_excess(
+    least_regret: Callable[[np.ndarray], np.ndarray], regret: np.ndarray, most: float
+) -> Any:
+    low, high = np.zeros_like(regret), np.full_like(regret, most)
+    for _ in range(64):
+        middle = (low + high) / 2
+        possible = least_regret(middle) <= regret
+        low, high = np.where(possible, middle, low), np.where(possible, high, middle)
+    # No regret means no excess, when δ is positive however small the excess.
+    return _plain(np.where((regret == 0) & (low == 0), 0.0, high))
+
+
+def rounded_down(bound: float, digits: int = 3) -> str:
+    """A lower bound as text that is still a lower bound."""
+    return f"{0.0 - float(rounded_up(-bound, digits)):.{digits + 3}g}"
 
 
 def rounded_up(bound: float, digits: int = 3) -> str:

@@ -80,14 +80,21 @@ class Loss(Phi):
         ratio = rho.min(axis=0) / rho
         # The best actions take the trial score itself, which an inverse could miss on a flat φ′.
         lift = np.where(ratio == 1, np.inf, 0.0)
+
+        def stationary(top: np.ndarray) -> np.ndarray:
+            best = np.sinh(top)
+            slopes = self.derivative(best) * ratio
+            return np.array([np.minimum(self.inverse_derivative(slopes) + lift, best), slopes])
+
         top = np.zeros(rho.shape[1])
         step = np.arcsinh(min(self._rising_branch[0][-1], 1e3 * len(rho)))
         for _ in range(30):
             step /= 2
-            trial = np.sinh(top + step)
-            slopes = self.derivative(trial) * ratio
-            scores = np.minimum(self.inverse_derivative(slopes) + lift, trial)
-            top += step * (scores.sum(axis=0) <= 0)
+            top += step * (stationary(top + step)[0].sum(axis=0) <= 0)
+        # Where φ′ is flat the scores jump across the last step, and the optimum is on the way.
+        below, above = stationary(top), stationary(top + step)
+        short, jump = -below[0].sum(axis=0), (above[0] - below[0]).sum(axis=0)
+        scores, slopes = below + np.clip(short / np.maximum(jump, 1e-300), 0, 1) * (above - below)
         return scores, slopes
 
     @cached_property

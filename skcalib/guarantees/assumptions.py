@@ -1,0 +1,123 @@
+"""What bounds take for granted: the range of the costs and weights, and how rows were drawn."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcalib.costs.metrics import read_weights
+from skcalib.costs.spec import CostSpec, check_max_cost, finite_range
+from skcalib.guarantees.options import Options
+from skcalib.guarantees.sample import Extent, PriorSample, Sample
+
+
+class CostRange(NamedTuple):
+    """Limits on every cost; with a matrix, one pair for each true class."""
+
+    low: Extent
+    high: Extent
+    assumption: str = ""
+
+    @property
+    def spread(self) -> Extent:
+        """The most by which two actions differ on one row."""
+        return self.high - self.low
+
+    @property
+    def widest(self) -> float:
+        """The largest `spread` of any class."""
+        return float(np.max(self.spread))
+
+
+def cost_range(spec: CostSpec, table: np.ndarray, options: Options) -> CostRange:
+    """The range that the matrix or the options give, unless these rows refute it."""
+    if spec.matrix is not None:
+        check_max_cost(spec.matrix, options.max_cost)
+        return CostRange(spec.matrix.min(axis=1), spec.matrix.max(axis=1))
+    low = options.min_cost or 0.0
+    high = spec.max_cost if options.max_cost is None else options.max_cost
+    if high is None:
+        raise ValueError(
+            "Per-example costs need max_cost, a limit that no cost will ever exceed: one unseen "
+            "huge cost could break any bound."
+        )
+    seen = np.array(finite_range(table))
+    check_max_cost(seen, high)
+    check_min_cost(seen, low)
+    ends = [
+        f"{value:g}, the {word} seen (state {name} to replace this)"
+        if name in options.observed
+        else f"{value:g}"
+        for value, word, name in [(low, "least", "min_cost"), (high, "largest", "max_cost")]
+    ]
+    return CostRange(float(low), float(high), f"every cost lies between {ends[0]} and {ends[1]}")
+
+
+def check_min_cost(costs: np.ndarray, min_cost: float) -> None:
+    """Refuse costs under the limit that a bound relies on."""
+    if costs.min() < min_cost:
+        raise ValueError(
+            f"A cost of {costs.min():g} is below min_cost={min_cost:g}. Pass min_cost, a limit "
+            "that no cost ever goes under."
+        )
+
+
+def with_observed_limits(spec: CostSpec, table: np.ndarray, options: Options) -> Options:
+    """The options, with the most extreme values seen in place of the limits that they lack."""
+    found: dict[str, Any] = {}
+    if spec.matrix is None:
+        seen = np.r_[finite_range(table), [] if spec.seen_range is None else spec.seen_range]
+        if options.max_cost is None and spec.max_cost is None:
+            found["max_cost"] = float(seen.max())
+        if options.min_cost is None and seen.min() < 0:
+            found["min_cost"] = float(seen.min())
+    if options.sample_weight is not None and options.max_weight is None:
+        found["max_weight"] = float(read_weights(options.sample_weight, table).max())
+    return replace(options, **found, observed=tuple(found))
+
+
+def sample_of(
+    spec: CostSpec, table: np.ndarray, labels: np.ndarray | None, options: Options
+) -> tuple[Sample, list[str]]:
+    """How the rows were drawn, and that in words."""
+    if (prior := spec.with_prior(options.class_prior).prior) is not None:
+        _check_reweighting(labels, options)
+        assert labels is not None
+        return PriorSample(labels, prior), [
+            "within each class, the held-out rows are independent draws from the population that "
+            "the rule will meet, and did not shape the rule",
+            "the classes will be as frequent as class_prior says",
+        ]
+    units = "rows" if options.groups is None else "groups"
+    words = [
+        f"the held-out {units} are independent draws from the population that the rule will "
+        "meet, and did not shape the rule"
+    ]
+    weights, limit = None, options.max_weight
+    if options.sample_weight is not None:
+        weights = read_weights(options.sample_weight, table)
+        if limit is None:
+            raise ValueError(
+                "sample_weight needs max_weight, a limit that no weight will ever exceed: one "
+                "unseen heavy row could break any bound."
+            )
+        if weights.max() > limit:
+            raise ValueError(
+                f"A weight of {weights.max():g} exceeds the stated max_weight={limit:g}."
+            )
+        weights = weights / limit
+        seen = ", the largest seen" if "max_weight" in options.observed else ""
+        words.append(f"each weight depends on its own row alone, and none exceeds {limit:g}{seen}")
+    return Sample(len(table), options.groups, weights, options.method), words
+
+
+def _check_reweighting(labels: np.ndarray | None, options: Options) -> None:
+    if options.groups is not None or options.sample_weight is not None:
+        raise ValueError(
+            "A class_prior, given here or on the model, cannot be certified beside groups or "
+            "sample_weight. Use a model without one, and put the class frequencies in the weights."
+        )
+    if options.method not in ("gaffke", "betting"):
+        raise ValueError(f"method={options.method!r} does not cover a class_prior: leave it out.")
+    if labels is None or (labels < 0).any():
+        raise ValueError("With a class_prior, y must hold labels that the prior names.")

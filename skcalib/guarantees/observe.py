@@ -1,0 +1,197 @@
+"""Running models on held-out rows. No other file of this folder calls a model's methods."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import _safe_indexing, check_consistent_length
+
+from skcalib.costs.models import cost_table, decisions_of, own_costs, unwrap
+from skcalib.costs.protocols import HasCosts, HasLearningCurve, HasSumZeroScores, PredictsCosts
+from skcalib.costs.spec import CostSpec, chosen, shift
+from skcalib.data.hashing import mix, row_hashes
+from skcalib.guarantees.assumptions import with_observed_limits
+from skcalib.guarantees.evidence import Evidence, LearningCurve, Rival, Scores
+from skcalib.guarantees.options import Options, is_model
+from skcalib.guarantees.sample import Sample
+from skcalib.theory.bound import CalibrationBound
+
+#: Scores that feed no bound on cost are taken on a random part of more rows than this, since
+#: they cost a second prediction.
+_MOST_IDLE_SCORES = 100_000
+#: Costs implied by scores differ by at most this factor: φ′ vanishes on a hopeless action.
+_WIDEST_IMPLIED_RATIO = 1e4
+
+
+def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
+    """The record of the model, and of the baseline and reference in the options, on these rows."""
+    spec, table = cost_table(model, X, y, options.cost_matrix, options.costs)
+    estimator, features = unwrap(model, X)
+    if spec.zero_one and own_costs(estimator) is None:
+        raise ValueError(
+            f"{type(estimator).__name__} has no costs of its own: pass cost_matrix or costs. For "
+            "the error rate, pass cost_matrix=1 - np.eye(n_classes)."
+        )
+    refuse_seen(estimator, features, y, "model", options)
+    evidence = Evidence.of(
+        spec, table, y, decisions_of(model, X, spec, table), options, _name(model)
+    )
+    cells = options.cells(X) if callable(options.cells) else options.cells
+    evidence = with_cells(evidence, X if cells is None else cells)
+    if is_model(baseline := options.baseline):
+        refuse_seen(*unwrap(baseline, X), y, "baseline", options)
+        name = f"the baseline, {_name(baseline)}"
+        evidence = evidence.against(decisions_of(baseline, X, spec, table), name)
+    elif baseline is not None:
+        evidence = evidence.against(baseline, "the baseline's decisions")
+    if isinstance(estimator, HasSumZeroScores):
+        evidence = _with_scores(evidence, estimator, features, options)
+    elif options.states_regret:
+        raise ValueError(
+            f"{type(estimator).__name__} has no sum-zero scores, so it has no surrogate regret. "
+            "Leave out surrogate_regret, conditional_costs and reference_regret."
+        )
+    if (known := options.conditional_costs) is not None and evidence.scores is not None:
+        rho = spec.per_example(known(X) if callable(known) else known, "conditional_costs", X=X)
+        evidence = replace(evidence, conditional_costs=rho)
+    return evidence if options.reference is None else _with_reference(evidence, X, y, options)
+
+
+def with_limits_seen(model: Any, X: Any, y: Any, options: Options) -> Options:
+    """The options, with the extremes of these rows for the limits that nobody stated."""
+    return with_observed_limits(
+        *cost_table(model, X, y, options.cost_matrix, options.costs), options
+    )
+
+
+def with_cells(evidence: Evidence, inputs: Any) -> Evidence:
+    """Rows share a cell when their inputs are equal and they allow the same actions."""
+    cells = row_hashes(inputs, exact=True)
+    check_consistent_length(cells, evidence.columns)
+    if not evidence.is_complete:
+        cells = mix(cells) + row_hashes(np.isinf(evidence.table))
+    return replace(evidence, cells=cells)
+
+
+def refit_scores(estimator: Any, features: Any, rows: np.ndarray, table: Any, weights: Any) -> Any:
+    """Scores on all `features` of an unfitted estimator, after fitting it to some of their rows."""
+    return np.asarray(
+        estimator.fit(_safe_indexing(features, rows), table, weights).sum_zero_scores(features)
+    )
+
+
+def _name(model: Any) -> str:
+    outer, inner = type(model).__name__, type(unwrap(model)[0]).__name__
+    return f"{outer}.predict" + (f" around {inner}" if inner != outer else "")
+
+
+def refuse_seen(estimator: Any, features: Any, y: Any, role: str, options: Options) -> None:
+    """Raise if one of our estimators was fitted on many of these rows."""
+    if (
+        not options.allow_overlap
+        and isinstance(estimator, HasCosts)
+        and estimator.has_seen(features, y)
+    ):
+        raise ValueError(
+            f"More of these rows are in the {role}'s training data than chance explains, so no "
+            "bound would be valid. Certify on held-out rows, or use CertifiedClassifier or "
+            "cross_validate_bounds. If they are fresh observations that happen to repeat training "
+            "rows, pass allow_overlap=True."
+        )
+
+
+def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Options) -> Evidence:
+    spec, sample, rows = evidence.spec, evidence.sample, slice(None)
+    wanted = options.states_regret or options.reference is not None
+
+    def without(reason: str) -> Evidence:
+        return replace(evidence, unscored=f"The surrogate was not used: {reason}." * wanted)
+
+    if not evidence.is_complete:
+        return without("some costs were not measured, or some actions not allowed")
+    if len(spec.actions) != len(estimator.classes_):
+        return without("the costs have other actions than the model's scores")
+    if not wanted and sample.is_plain and sample.n_units > _MOST_IDLE_SCORES:
+        drawn = np.random.default_rng(0).choice(sample.n_units, _MOST_IDLE_SCORES, replace=False)
+        rows, sample = np.sort(drawn), Sample(_MOST_IDLE_SCORES, method=sample.method)  # type: ignore[assignment]
+        features = _safe_indexing(features, rows)
+    scores = _in_order(np.asarray(estimator.sum_zero_scores(features)), estimator, spec)
+    if (chosen(scores, evidence.columns[rows]) < scores.max(axis=1)).any():
+        return without("the rule does not always take the action with the highest score")
+    own = estimator.calibration_bound_
+    if spec.matrix is None:
+        own = CalibrationBound(
+            own.phi, max_cost=evidence.cost_range.widest, n_actions=own.n_actions
+        )
+    elif spec.matrix is not estimator.cost_spec().matrix:
+        own = CalibrationBound(own.phi, spec.matrix)
+    return replace(evidence, scores=Scores(scores, shift(evidence.table[rows]), sample, own))
+
+
+def _with_reference(evidence: Evidence, X: Any, y: Any, options: Options) -> Evidence:
+    reference, features = unwrap(options.reference, X, until=HasLearningCurve)
+    curve = None
+    if isinstance(reference, HasLearningCurve):
+        if options.reference_regret is not None:
+            raise ValueError("A Challenger supplies the regret itself: leave out reference_regret.")
+        reference, copies, shrink, ratio = reference.learning_curve()
+        _check_challenger(evidence.spec, unwrap(reference)[0].cost_spec())
+        curve = LearningCurve(
+            [_rival(evidence, *unwrap(c, features)) for c in copies], shrink, ratio
+        )
+        reference, features = unwrap(reference, features)
+    rival = _rival(evidence, reference, features)
+    refuse_seen(reference, features, y, "reference", options)
+    return replace(evidence, reference=rival, curve=curve)
+
+
+def _check_challenger(judged: CostSpec, own: CostSpec) -> None:
+    """A challenger that learns another task heads for another rule than the best one."""
+    ours, theirs = (() if spec.prior is None else spec.prior for spec in (judged, own))
+    if len(ours) != len(theirs) or not np.allclose(ours, theirs):
+        raise ValueError("The challenger must be fitted for the class_prior that is certified.")
+    if own.zero_one and judged.matrix is None:
+        raise ValueError("The challenger was fitted for 0-1 cost: give it the model's costs.")
+
+
+def _rival(evidence: Evidence, estimator: Any, features: Any) -> Rival:
+    spec, own = evidence.spec, own_costs(estimator)
+    if own and spec.matrix is not None and own.matrix is not None and not own.same_decisions(spec):
+        raise ValueError(
+            "The reference was fitted for other costs: give it the model's cost_matrix."
+        )
+    if not isinstance(estimator, PredictsCosts | HasSumZeroScores):
+        raise ValueError("reference needs a predict_costs method; wrap it in PlugInCostClassifier.")
+    if not isinstance(estimator, PredictsCosts):
+        costs = evidence.cost_range.widest * _implied_costs(estimator, features)
+    elif own is not None:
+        costs = estimator.predict_costs(features, shifted=True)
+    else:
+        least = 0.0 if spec.matrix is None else spec.matrix.min()
+        costs = np.asarray(estimator.predict_costs(features)) - least
+    costs = _in_order(costs, estimator, spec)
+    if costs.shape != evidence.table.shape or not np.isfinite(costs).all():
+        raise ValueError("The reference must predict a finite cost for each row and each action.")
+    allowed = costs if evidence.is_complete else np.where(np.isinf(evidence.table), np.inf, costs)
+    return Rival(allowed.argmin(axis=1), costs)
+
+
+def _implied_costs(estimator: Any, features: Any) -> np.ndarray:
+    """Costs for which the scores are optimal, ρₖ ∝ 1/φ′(tₖ), with a largest of 1 on each row."""
+    scores, loss = (
+        np.asarray(estimator.sum_zero_scores(features)),
+        estimator.calibration_bound_.loss,
+    )
+    # A kinked φ′ says nothing of the costs, so the squared hinge stands in for it.
+    slopes = loss.derivative(scores) if loss.smooth else 1.0 + scores
+    slopes = np.maximum(slopes, slopes.max(axis=1, keepdims=True) / _WIDEST_IMPLIED_RATIO)
+    return slopes.min(axis=1, keepdims=True) / slopes
+
+
+def _in_order(values: np.ndarray, estimator: Any, spec: CostSpec) -> np.ndarray:
+    """An estimator's (n, K) output, with its columns in the order of the judged actions."""
+    classes = getattr(estimator, "classes_", spec.actions)
+    if len(classes) != len(spec.actions):
+        raise ValueError("A reference must use the model's actions, no fewer and no more.")
+    order = spec.columns_of(classes)
+    return values if (np.diff(order) > 0).all() else values[:, np.argsort(order)]

@@ -1,0 +1,134 @@
+"""How a certificate reads: cost, saving, what is avoidable, limits, then the assumptions."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from skcalib.theory.bound import rounded_down, rounded_up
+
+if TYPE_CHECKING:
+    from skcalib.guarantees.certificate import RiskCertificate
+
+_CONDITIONS = {
+    "challenger": "If the challenger's learning curve is as assumed below",
+    "surrogate_regret": "If the stated regret is true",
+    "reference_regret": "If the reference's stated regret is true",
+    "conditional_costs": "If the given conditional costs are true",
+}
+#: A bound on what is avoidable must be this far under the cost's to add anything to it.
+_CLEARLY_UNDER = 0.99
+
+
+def findings(cert: "RiskCertificate") -> list[str]:
+    """One line for each finding. A bound that the range of the costs implies is left out."""
+    rows = f"{cert.n_samples - cert.n_unmeasured:,} held-out rows"
+    if cert.n_units != cert.n_samples:
+        rows = f"the average of {cert.n_units:,} held-out groups"
+    if cert.n_unmeasured:
+        rows += f" (leaving out {cert.n_unmeasured:,} rows whose cost was not measured)"
+    level = f"Each bound below holds with {100 * cert.confidence:.12g}% confidence"
+    if cert.n_candidates > 1:
+        level += f", allowing for {cert.n_candidates} candidates"
+    mean = "Weighted mean" if cert.is_weighted else "Mean"
+    return [
+        f"{mean} cost on {rows}: {_number(cert.risk, 4)}.",
+        f"{level}.",
+        _cost(cert),
+        *_saving(cert),
+        *_avoidable(cert),
+        *_surrogate(cert),
+        *map(str, cert.limits),
+    ]
+
+
+def small_print(cert: "RiskCertificate") -> list[str]:
+    """What was judged, and what is assumed."""
+    if cert.rule is None or cert.costs is None or cert.cost_range is None:
+        return [cert.assumption]
+    low, high = cert.cost_range
+    kind = f"{cert.costs['kind']} costs"
+    judged = (
+        f"Judged: {cert.rule}, with {len(cert.costs['actions'])} actions and {kind} from "
+        f"{low:g} to {high:g}."
+    )
+    return [judged, cert.assumption]
+
+
+def says_something(cert: "RiskCertificate", excess: float | None) -> bool:
+    """Whether an upper bound on the avoidable cost is more than the bound on the cost implies."""
+    least = min(cert.risk, 0.0) if cert.cost_range is None else cert.cost_range[0]
+    return excess is not None and excess < _CLEARLY_UNDER * (cert.risk_bound - least)
+
+
+def _number(value: float, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):.12g}"
+
+
+def _cost(cert: "RiskCertificate") -> str:
+    low, high = cert.cost_range or (-np.inf, np.inf)
+    slack = 1e-4 * (high - low) if cert.cost_range else 0.0
+    ends = []
+    if cert.risk_bound < high - slack or high == low:
+        ends.append(f"at most {rounded_up(cert.risk_bound, 4)}")
+    if cert.risk_lower_bound is not None and cert.risk_lower_bound > low + slack:
+        ends.append(f"at least {rounded_down(cert.risk_lower_bound, 4)}")
+    if not ends:
+        return "Cost: these rows are too few to bound it. rows_needed says how many would do."
+    return f"Cost: the expected cost is {', and '.join(ends)}."
+
+
+def _saving(cert: "RiskCertificate") -> list[str]:
+    if cert.saving is None or cert.saving_bound is None:
+        return []
+    if cert.saving <= 0:
+        gap = f"{_number(-cert.saving)} a row more than" if cert.saving else "the same as"
+        return [f"Saving: none on these rows, where it cost {gap} {cert.baseline}."]
+    found = f"Saving: {_number(cert.saving)} a row against {cert.baseline}"
+    if cert.saving_bound <= 0:
+        return [f"{found}, which could be chance. More held-out rows would tell."]
+    return [f"{found}. The expected saving is at least {rounded_down(cert.saving_bound)}."]
+
+
+def _avoidable(cert: "RiskCertificate") -> list[str]:
+    sentences = []
+    if cert.excess_lower_bound > 0:
+        least = rounded_down(cert.excess_lower_bound)
+        sentences.append(f"at least {least}, since the {cert.reference} costs that much less.")
+    elif cert.reference is not None:
+        sentences.append(f"none is proven, as the {cert.reference} is not clearly cheaper.")
+    if says_something(cert, cert.excess_bound):
+        most = f"the rule costs at most {rounded_up(cert.excess_bound)} more than {cert.rival}."
+        is_conditional = cert.excess_method not in ("cost", "cells")
+        source = "challenger" if cert.excess_method == "challenger" else cert.regret_source
+        if is_conditional:
+            most = f"{_CONDITIONS[source]}, {most}"
+        sentences.append(most[0].upper() + most[1:] if sentences else most)
+    elif cert.reference == "challenger":
+        sentences.append("These rows do not rule out that all of the cost is avoidable.")
+    elif sentences:
+        sentences.append("To bound it from above, pass a Challenger as the reference.")
+    else:
+        sentences.append(
+            f"these rows alone cannot show the gap to {cert.rival}. For that, certify with a "
+            "Challenger as the reference."
+        )
+    return [f"Avoidable: {' '.join(sentences)}"]
+
+
+def _surrogate(cert: "RiskCertificate") -> list[str]:
+    lines, regret, bound = [], cert.surrogate_regret, cert.calibration_bound
+    if cert.regret_source != "none" and regret is not None and says_something(cert, bound):
+        assert bound is not None
+        if not cert.regret_is_estimate:
+            lines.append(
+                f"{_CONDITIONS[cert.regret_source]}, the surrogate regret is at most "
+                f"{rounded_up(regret)}, which alone leaves at most {rounded_up(bound)} avoidable."
+            )
+        elif bound <= cert.excess_bound:
+            lines.append(
+                "Estimate, not a guarantee: were the reference optimal, the surrogate regret would "
+                f"be {_number(regret)}, which would leave up to {_number(bound)} avoidable."
+            )
+    if cert.true_excess is not None:
+        lines.append(f"The true excess cost on these rows is {_number(cert.true_excess)}.")
+    return lines
