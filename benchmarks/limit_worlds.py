@@ -1,6 +1,5 @@
 """Finite populations in which every rule's cost and rates are known exactly."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -70,10 +69,9 @@ class World:
         is_broken = any((joint * self.cells(limit)).sum() > 0 for limit in self.limits)
         return (joint * self.matrix).sum() / len(columns), is_broken
 
-    @cached_property
-    def least_cost(self) -> float:
+    def least_cost(self, limits: list[Limit] | None = None) -> float:
         """The Lagrangian dual: no rule that meets the limits costs less, randomised or not."""
-        cells = np.array([self.cells(limit) for limit in self.limits])
+        cells = np.array([self.cells(limit) for limit in limits or self.limits])
 
         def minus_dual(multipliers):
             priced = self.truth @ (self.matrix + np.tensordot(multipliers, cells, 1))
@@ -92,9 +90,9 @@ class World:
         if self.design == "weights":
             weights = np.where(self.X[:, -1] > 0, 1.0, 0.25)
             rows = rng.choice(len(weights), n, p=1 / weights / (1 / weights).sum())
-            return self._forecasts(rows, self._labels(rows, rng), Sample(n, weights=weights[rows]))
+            return self._forecasts(rows, self.labels(rows, rng), Sample(n, weights=weights[rows]))
         rows = rng.integers(len(self.truth), size=n)
-        labels = self._labels(rows, rng)
+        labels = self.labels(rows, rng)
         if self.design == "groups":
             groups = np.arange(n) // GROUP_SIZE
             return self._forecasts(rows[groups], labels[groups], Sample(n, groups=groups))
@@ -117,7 +115,7 @@ class World:
         costs, broken = np.reshape(results, (-1, 2)).T
         return Outcome(len(costs) / (searches * tests), broken.sum() / (searches * tests), costs)
 
-    def _labels(self, rows: np.ndarray, rng) -> np.ndarray:
+    def labels(self, rows: np.ndarray, rng) -> np.ndarray:
         return (self.truth[rows].cumsum(axis=1)[:, :-1] < rng.random((len(rows), 1))).sum(axis=1)
 
     def _forecasts(self, rows, labels, sample) -> tuple[Forecasts, Sample]:
@@ -125,11 +123,11 @@ class World:
         return Forecasts(probabilities @ self.matrix, probabilities, labels, sample.shares), sample
 
 
-def triage(extra: tuple[Limit, ...] = (), **options) -> World:
+def triage(prior=(5, 3, 2), separation=2.0, extra: tuple[Limit, ...] = (), **options) -> World:
     """Low, middle and high risk, and a referral (action 3). Both limits bind."""
-    matrix = [[0, 1, 3, 0.5], [3, 0, 2, 0.5], [6, 4, 0, 0.5]]
+    matrix = [[0, 1, 2, 0.5], [3, 0, 1, 0.5], [6, 3, 0, 0.5]]
     limits = [Limit(action=3, at_most=0.15), Limit(truth=2, action=[0, 1], at_most=0.05), *extra]
-    return World([6, 2.5, 1.5], matrix, limits, **{"separation": 2.5} | options)
+    return World(prior, matrix, limits, separation, **options)
 
 
 def screening(**options) -> World:
@@ -148,7 +146,7 @@ def ten_classes(**options) -> World:
     return World(np.ones(10), matrix, limits, separation=3.5, **options)
 
 
-def tug_of_war(level: float = 0.19, **options) -> World:
-    """Three misses that pull against each other; under about 0.18 they cannot all be had."""
+def tug_of_war(level: float = 0.21, **options) -> World:
+    """Three misses that pull against each other; under about 0.19 they cannot all be had."""
     limits = [Limit(truth=k, action=k, at_least=1 - level) for k in range(3)]
     return World([5, 3, 2], 1 - np.eye(3), limits, separation=2.5, **options)

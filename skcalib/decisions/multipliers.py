@@ -13,7 +13,7 @@ from scipy.special import logit, ndtri
 
 from skcalib.decisions.limit import Ceiling
 
-# A model may give a class no chance at all. With this floor, a large multiplier still moves the row.
+# A model may give a class no chance. With this floor, a large multiplier still moves that row.
 _LEAST_PROBABILITY = 1e-6
 # The model's own estimate of a miss rate counts as this many rows. It carries the search on where
 # no labelled row is missed any more.

@@ -87,7 +87,7 @@ def _extra_margins(
 
 
 def _geometric_weight(first: float, last: float, step: float) -> float:
-    """The weight on `last` that spaces the sizes evenly in ratio, since they may differ 100-fold."""
+    """The weight on `last` that spaces the sizes evenly in ratio: they may differ 100-fold."""
     if min(first, last) == 0 or np.isclose(first / last, 1):
         return step
     return ((last / first) ** step - 1) / (last / first - 1)

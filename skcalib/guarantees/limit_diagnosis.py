@@ -25,7 +25,7 @@ def diagnose(
     unit: str,
     error: float,
 ) -> str:
-    """Whether the limits conflict, or how many more than these `n_units` held-out units would do."""
+    """Whether the limits conflict, or how many held-out units would do in place of `n_units`."""
     rows = Forecasts(*map(np.concatenate, zip(astuple(tuning), astuple(held_out), strict=True)))
     exact = [_hopeful(Gauge.of(gauge.ceiling, rows)) for gauge in gauges]
     if find_multipliers(rows, exact, 0.0) is None:

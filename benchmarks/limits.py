@@ -1,0 +1,159 @@
+"""Limits against known truth and against MAPIE, and the speed of deciding."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+from scipy.stats import binom
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+
+from benchmarks.common import arguments, publish, table, timed
+from benchmarks.limit_worlds import World, screening, ten_classes, triage, tug_of_war
+from skcalib import ConstrainedClassifier, Limit, decide
+from skcalib.guarantees.limit_testing import last_shown, propose
+
+ERROR = 0.05
+PRECISION = Limit(truth=0, action=0, given="action", at_least=0.9)
+BAD = {"sharpness": 4.0, "noise": 1.0}
+
+
+def tuning_rows(n_held_out: int) -> int:
+    """The rows beside these at the default test_size."""
+    return n_held_out * 7 // 3
+
+
+def validity(out):
+    settings = [
+        ("2 classes, a recall", screening(), 500),
+        ("the same", screening(), 5000),
+        ("the same, bad model", screening(**BAD), 2000),
+        ("3 classes, a share and a miss rate", triage(), 1000),
+        ("the same, bad model", triage(**BAD), 4000),
+        ("the same and a precision", triage(extra=(PRECISION,)), 4000),
+        ("3 classes, three recalls that barely agree", tug_of_war(), 4000),
+        ("10 classes, three limits", ten_classes(), 4000),
+        ("the same, bad model", ten_classes(**BAD), 4000),
+        ("2 classes, groups of 5 copies", screening(design="groups"), 3000),
+        ("2 classes, weights", screening(design="weights"), 1500),
+        ("3 classes, two limits, class prior", triage(design="prior"), 900),
+    ]
+    rows = []
+    for name, world, n in settings:
+        outcome = world.simulate(n, tuning_rows(n), searches=20, tests=50, error=ERROR)
+        rows.append([name, n, f"{outcome.found:.1%}", f"{outcome.broken:.1%}"])
+    header = ["Setting", "Held-out rows", "A rule is returned", "It truly breaks a limit"]
+    publish(
+        out,
+        "limits-validity",
+        "How often a returned rule breaks a limit",
+        "At 95% confidence, over 1,000 held-out samples in each setting. At most 5% may break a "
+        "limit; the simulation's standard error there is 0.7 points.",
+        table(header, rows),
+    )
+
+
+def as_tested(world: World, n: int) -> list[Limit]:
+    """Ceilings at the largest held-out rates that pass the exact test."""
+    tightened = []
+    for limit in world.limits:
+        trials = round(n * (1 if limit.truth is None else world.truth[:, limit.truth].mean()))
+        tightened.append(replace(limit, at_most=binom.ppf(ERROR, trials, limit.level) / trials))
+    return tightened
+
+
+def cost(out):
+    rows = []
+    for prior, separation in [((1, 1, 1), 1), ((1, 1, 1), 1.5), ((5, 3, 2), 1.5), ((5, 3, 2), 2), ((6, 3, 1), 1.5), ((6, 3, 1), 2.5)]:
+        world = triage(prior, separation)
+        free, best = world.judge((world.truth @ world.matrix).argmin(axis=1))[0], world.least_cost()
+        assert all(world.least_cost([limit]) < best for limit in world.limits), "Both must bind."
+        outcome = world.simulate(4000, tuning_rows(4000), searches=25, tests=8, error=ERROR)
+        ratios = np.array([outcome.costs.mean(), world.least_cost(as_tested(world, 4000))]) / best
+        name = ":".join(map(str, prior))
+        rows.append([name, separation, free, best, f"{outcome.found:.1%}", *map("{:.3f}".format, ratios)])
+    header = ["Classes", "Separation", "Cost without limits", "Best cost within them"]
+    publish(
+        out,
+        "limits-cost",
+        "What showing the limits costs",
+        "Refer at most 15%, and miss at most 5% of the last class. Both limits bind, and 4,000 rows "
+        "are held out. Ratios are to the best cost within the limits. The last column is the best "
+        "rule whose true rates are those that just pass a test on that many rows: the price of the "
+        "evidence, whatever the search.",
+        table([*header, "A rule is returned", "Its cost ratio", "Ratio that just passes"], rows),
+        "One floor on recall (90%), at 95% confidence for all. Each figure is the true cost above "
+        "that of the best rule with that recall, as a share of it, over the same 100 samples.",
+        table(["Method", "500 held-out rows", "2,000"], beside_mapie()),
+    )
+
+
+def beside_mapie():
+    from mapie.risk_control import BinaryClassificationController
+
+    world, rng = screening(), np.random.default_rng(2)
+    best, positive = world.least_cost(), world.model[:, 1]
+    fine = expit(np.linspace(-8, 0, 200))
+    settings = {
+        "MAPIE, defaults": {},
+        "MAPIE, fixed sequence": {"fwer_method": "fixed_sequence"},
+        "MAPIE, fixed sequence, finer grid": {"fwer_method": "fixed_sequence", "list_predict_params": fine},
+        "MAPIE, split fixed sequence": {"fwer_method": "split_fixed_sequence"},
+    }
+    excess = {name: {500: [], 2000: []} for name in ["skcalib", *settings]}
+    for n in (500, 2000):
+        for _ in range(100):
+            tuning, held_out = world.draw(tuning_rows(n), rng), world.draw(n, rng)
+            penalties = propose(world.ceilings, *tuning, n, ERROR).penalties
+            penalty = last_shown(penalties, world.ceilings, *held_out, ERROR)
+            # A method that finds nothing flags every row.
+            rules = dict.fromkeys(excess, np.ones(len(positive), int))
+            if penalty is not None:
+                rules["skcalib"] = (world.model @ (world.matrix + penalty)).argmin(axis=1)
+            for name, options in settings.items():
+                peer = BinaryClassificationController(np.asarray, "recall", 0.9, 1 - ERROR, **options)
+                with warnings.catch_warnings(action="ignore"):
+                    if "split" in name:
+                        peer.learn_fixed_sequence_order(tuning[0].probabilities, tuning[0].labels)
+                    peer.calibrate(held_out[0].probabilities, held_out[0].labels)
+                if peer.best_predict_param is not None:
+                    rules[name] = (positive >= peer.best_predict_param).astype(int)
+            for name, columns in rules.items():
+                excess[name][n].append(world.judge(columns)[0] / best - 1)
+    return [[name, *(f"{np.mean(e):.1%}" for e in by_n.values())] for name, by_n in excess.items()]
+
+
+def speed(out):
+    rng = np.random.default_rng(0)
+    costs, matrix = rng.random((1_000_000, 10)), rng.random((10, 10))
+    mask, batch = costs >= costs[:, :1], costs[:100_000]
+    probabilities = costs / costs.sum(axis=1, keepdims=True)
+    world = triage(extra=(PRECISION,), size=100_000)
+    X, y = world.X, world.labels(np.arange(100_000), rng)
+    named = {truth: dict(enumerate(row)) for truth, row in enumerate(world.matrix)}
+    model = LogisticRegression().fit(X[:5000] + 0.01, y[:5000])
+
+    def constrain(estimator):
+        return lambda: ConstrainedClassifier(estimator, world.limits, cost_matrix=named).fit(X, y)
+
+    calls = {
+        "`decide`, 1,000,000 rows and 10 actions": lambda: decide(costs),
+        "the same with `available`": lambda: decide(costs, available=mask),
+        "the same from probabilities": lambda: decide(probabilities, cost_matrix=matrix),
+        "`decide`, 100,000 rows, one capacity": lambda: decide(batch, capacity={0: 500}),
+        "the same, three capacities": lambda: decide(batch, capacity={0: 500, 1: 1000, 2: 5000}),
+        "the same, all ten actions full": lambda: decide(batch + np.arange(10) / 10, capacity=dict.fromkeys(range(10), 10_000)),
+        "`LogisticRegression` alone, 100,000 rows": lambda: LogisticRegression().fit(X, y),
+        "`ConstrainedClassifier` around it, three limits": constrain(LogisticRegression()),
+        "the same around a frozen model": constrain(FrozenEstimator(model)),
+    }
+    rows = [[name, timed(call, budget=0.5)[1]] for name, call in calls.items()]
+    publish(out, "limits-speed", "Time to decide", table(["Call", "Seconds"], rows))
+
+
+if __name__ == "__main__":
+    parts = {"validity": validity, "cost": cost, "speed": speed}
+    args = arguments(__doc__, parts, data=False)
+    for part in args.only:
+        parts[part](args.out)
