@@ -65,21 +65,30 @@ def as_tested(world: World, n: int) -> list[Limit]:
 
 def cost(out):
     rows = []
-    for prior, separation in [((1, 1, 1), 1), ((1, 1, 1), 1.5), ((5, 3, 2), 1.5), ((5, 3, 2), 2), ((6, 3, 1), 1.5), ((6, 3, 1), 2.5)]:
+    for prior, separation in [
+        ((1, 1, 1), 1),
+        ((1, 1, 1), 1.5),
+        ((5, 3, 2), 1.5),
+        ((5, 3, 2), 2),
+        ((6, 3, 1), 1.5),
+        ((6, 3, 1), 2.5),
+    ]:
         world = triage(prior, separation)
         free, best = world.judge((world.truth @ world.matrix).argmin(axis=1))[0], world.least_cost()
         assert all(world.least_cost([limit]) < best for limit in world.limits), "Both must bind."
         outcome = world.simulate(4000, tuning_rows(4000), searches=25, tests=8, error=ERROR)
         ratios = np.array([outcome.costs.mean(), world.least_cost(as_tested(world, 4000))]) / best
         name = ":".join(map(str, prior))
-        rows.append([name, separation, free, best, f"{outcome.found:.1%}", *map("{:.3f}".format, ratios)])
+        rows.append(
+            [name, separation, free, best, f"{outcome.found:.1%}", *map("{:.3f}".format, ratios)]
+        )
     header = ["Classes", "Separation", "Cost without limits", "Best cost within them"]
     publish(
         out,
         "limits-cost",
         "What showing the limits costs",
-        "Refer at most 15%, and miss at most 5% of the last class. Both limits bind, and 4,000 rows "
-        "are held out. Ratios are to the best cost within the limits. The last column is the best "
+        "Refer at most 15%, and miss at most 5% of the last class. Both limits bind, and 4,000 "
+        "rows are held out. Ratios are to the best cost within the limits. The last column is the best "
         "rule whose true rates are those that just pass a test on that many rows: the price of the "
         "evidence, whatever the search.",
         table([*header, "A rule is returned", "Its cost ratio", "Ratio that just passes"], rows),
@@ -98,7 +107,10 @@ def beside_mapie():
     settings = {
         "MAPIE, defaults": {},
         "MAPIE, fixed sequence": {"fwer_method": "fixed_sequence"},
-        "MAPIE, fixed sequence, finer grid": {"fwer_method": "fixed_sequence", "list_predict_params": fine},
+        "MAPIE, fixed sequence, finer grid": {
+            "fwer_method": "fixed_sequence",
+            "list_predict_params": fine,
+        },
         "MAPIE, split fixed sequence": {"fwer_method": "split_fixed_sequence"},
     }
     excess = {name: {500: [], 2000: []} for name in ["skcalib", *settings]}
@@ -112,7 +124,9 @@ def beside_mapie():
             if penalty is not None:
                 rules["skcalib"] = (world.model @ (world.matrix + penalty)).argmin(axis=1)
             for name, options in settings.items():
-                peer = BinaryClassificationController(np.asarray, "recall", 0.9, 1 - ERROR, **options)
+                peer = BinaryClassificationController(
+                    np.asarray, "recall", 0.9, 1 - ERROR, **options
+                )
                 with warnings.catch_warnings(action="ignore"):
                     if "split" in name:
                         peer.learn_fixed_sequence_order(tuning[0].probabilities, tuning[0].labels)
@@ -143,7 +157,9 @@ def speed(out):
         "the same from probabilities": lambda: decide(probabilities, cost_matrix=matrix),
         "`decide`, 100,000 rows, one capacity": lambda: decide(batch, capacity={0: 500}),
         "the same, three capacities": lambda: decide(batch, capacity={0: 500, 1: 1000, 2: 5000}),
-        "the same, all ten actions full": lambda: decide(batch + np.arange(10) / 10, capacity=dict.fromkeys(range(10), 10_000)),
+        "the same, all ten actions full": lambda: decide(
+            batch + np.arange(10) / 10, capacity=dict.fromkeys(range(10), 10_000)
+        ),
         "`LogisticRegression` alone, 100,000 rows": lambda: LogisticRegression().fit(X, y),
         "`ConstrainedClassifier` around it, three limits": constrain(LogisticRegression()),
         "the same around a frozen model": constrain(FrozenEstimator(model)),

@@ -6,6 +6,7 @@ from skcalib.decisions.limit import Limit
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.certified import CertifiedClassifier
 from skcalib.estimators.challenger import Challenger
+from skcalib.estimators.constrained import ConstrainedClassifier
 from skcalib.estimators.ensemble import SimplexEnsembleClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
@@ -15,6 +16,7 @@ from skcalib.guarantees.certify import certify, certify_decisions
 from skcalib.guarantees.confidence import rows_needed
 from skcalib.guarantees.cross_validation import cross_validate_bounds
 from skcalib.guarantees.decomposition import ErrorTerm, RiskDecomposition, decompose_risk
+from skcalib.guarantees.limit_bounds import LimitCheck
 from skcalib.guarantees.monitor import CostMonitor
 from skcalib.guarantees.scorer import make_bound_scorer
 from skcalib.plot import (
@@ -22,6 +24,7 @@ from skcalib.plot import (
     CalibrationFunctionDisplay,
     CostBreakdownDisplay,
     CostMonitorDisplay,
+    LimitCostDisplay,
 )
 from skcalib.theory.bound import CalibrationBound
 from skcalib.theory.calibration import calibration_function
@@ -38,12 +41,15 @@ __all__ = [
     "CalibrationFunctionDisplay",
     "CertifiedClassifier",
     "Challenger",
+    "ConstrainedClassifier",
     "CostBreakdownDisplay",
     "CostMonitor",
     "CostMonitorDisplay",
     "CostSensitiveLLWClassifier",
     "ErrorTerm",
     "Limit",
+    "LimitCheck",
+    "LimitCostDisplay",
     "Phi",
     "PlugInCostClassifier",
     "RiskCertificate",

@@ -3,6 +3,7 @@
 from skcalib.plot.bounds import BoundsDisplay
 from skcalib.plot.breakdown import CostBreakdownDisplay
 from skcalib.plot.calibration import CalibrationFunctionDisplay
+from skcalib.plot.limits import LimitCostDisplay
 from skcalib.plot.monitor import CostMonitorDisplay
 
 __all__ = [
@@ -10,4 +11,5 @@ __all__ = [
     "CalibrationFunctionDisplay",
     "CostBreakdownDisplay",
     "CostMonitorDisplay",
+    "LimitCostDisplay",
 ]

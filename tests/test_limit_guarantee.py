@@ -1,0 +1,64 @@
+"""The chance of returning a rule that breaks a limit, where the truth is known."""
+
+import numpy as np
+import pytest
+
+from benchmarks.limit_worlds import screening, ten_classes, triage, tug_of_war
+from skcalib.decisions.multipliers import Gauge, decisions, find_multipliers
+from skcalib.guarantees.limit_testing import last_shown
+from skcalib.guarantees.sample import Sample
+
+ERROR = 0.2
+# Two standard errors of 300 repeats above that.
+TOO_OFTEN = 0.245
+
+
+def broken(world, n, test=last_shown):
+    return world.simulate(n, 2 * n, searches=6, tests=50, error=ERROR, test=test).broken
+
+
+def test_the_guarantee_holds_and_is_nearly_tight():
+    assert 0.12 < broken(screening(sharpness=4, noise=1, size=10_000), 2000) < TOO_OFTEN
+
+
+def test_groups_are_covered_where_binomial_tests_are_not():
+    def as_if_independent(penalties, ceilings, rows, sample, error):
+        return last_shown(penalties, ceilings, rows, Sample(len(rows.labels)), error)
+
+    world = screening(design="groups", size=10_000)
+    assert 0.08 < broken(world, 1500) < TOO_OFTEN < broken(world, 1500, as_if_independent)
+
+
+def test_testing_starts_once_and_stops_at_the_first_failure():
+    """Each rule flags its own random rows, so all break the limit, and pass independently."""
+    world = screening(size=10_000)
+    rng, n_rules = np.random.default_rng(0), 3
+    passed = {"one start": 0, "a start at each": 0}
+    for _ in range(300):
+        rows, sample = world.draw(1000, rng)
+        coins = (rng.random((1000, n_rules)) < 0.899).astype(float)
+        rows = type(rows)(np.tile([0, 0.5], (1000, 1)), coins, rows.labels, rows.shares)
+        rules = [np.outer(rule, [1, 0]) for rule in np.eye(n_rules)]
+        options = world.ceilings, rows, sample, ERROR
+        passed["one start"] += last_shown(rules, *options) is not None
+        passed["a start at each"] += any(last_shown([r], *options) is not None for r in rules)
+    assert 0.1 < passed["one start"] / 300 < TOO_OFTEN < passed["a start at each"] / 300
+
+
+@pytest.mark.parametrize("make", [triage, ten_classes, tug_of_war])
+def test_the_search_reaches_the_cost_of_the_dual(make):
+    world = make(size=10_000)
+    rows, _ = world.draw(40_000, np.random.default_rng(0))
+    gauges = [Gauge.of(ceiling, rows) for ceiling in world.ceilings]
+    columns = decisions(rows, gauges, find_multipliers(rows, gauges, 0.0))
+    cost = rows.costs[np.arange(len(columns)), columns].mean()
+    assert cost == pytest.approx(world.least_cost(), rel=0.04)
+    for limit in world.limits:
+        assert world.cells(limit)[rows.labels, columns].mean() < 3e-4
+
+
+def test_two_binding_limits_cost_little_more_than_the_best_rule_within_them():
+    world = triage((1, 1, 1), 1.5, size=10_000)
+    outcome = world.simulate(4000, 9000, searches=3, tests=10)
+    assert outcome.found == 1
+    assert outcome.costs.mean() < 1.07 * world.least_cost()
