@@ -58,7 +58,8 @@ def _searches_a_pipeline(model: Any) -> bool:
 
 
 def _by_name(model: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:
-    prefix, params = "", {}
+    params: dict[str, Any] = {}
+    prefix = ""
     for layer in unfitted_layers(model):
         if isinstance(layer, FrozenEstimator):
             return params

@@ -33,9 +33,7 @@ def unfitted_layers(model: Any) -> Iterator[Any]:
         yield model
         if isinstance(model, Pipeline):
             model = model.steps[-1][1]
-        elif isinstance(model, BaseSearchCV | WrapsModel) and "estimator" in model.get_params(
-            False
-        ):
+        elif isinstance(model, BaseSearchCV) or _is_our_wrapper(model):
             model = model.estimator
         else:
             return
@@ -55,6 +53,10 @@ def parts(model: Any, *, frozen: bool = True) -> Iterator[Any]:
     elif _is_estimator(model) and (frozen or not isinstance(model, FrozenEstimator)):
         yield model
         yield from parts(list(model.get_params(deep=False).values()), frozen=frozen)
+
+
+def _is_our_wrapper(model: Any) -> bool:
+    return isinstance(model, WrapsModel) and "estimator" in vars(model)
 
 
 def _is_estimator(value: Any) -> bool:

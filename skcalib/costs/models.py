@@ -136,9 +136,8 @@ def _owner_of_costs(model: Any, X: Any = None) -> tuple[Any, Any]:
 
 def _refuse_hidden_costs(estimator: Any) -> None:
     for part in parts(estimator):
-        if (
-            isinstance(part, HasCosts)
-            and part.get_params(deep=False).get("cost_matrix") is not None
+        if part.get_params(deep=False).get("cost_matrix") is not None and isinstance(
+            part, HasCosts
         ):
             raise ValueError(
                 f"{type(estimator).__name__} has no costs of its own, though the "

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skcalib.costs.labels import plain, positions, refuse_repeats
+from skcalib.costs.labels import encode, plain, positions, read_labels, refuse_repeats
 
 #: Frequencies typed to two decimals, such as three times 0.33, may miss 1 by this much.
 _ROUNDING = 0.0101
@@ -63,8 +63,16 @@ def odds_ratios(prior: np.ndarray, shares: np.ndarray) -> np.ndarray:
     return np.divide(prior, shares, out=np.zeros(len(prior)), where=shares > 0)
 
 
-def check_classes_present(prior: np.ndarray, shares: np.ndarray, outcomes: np.ndarray) -> None:
-    """Warn of a class that the prior expects and the rows lack; raise if they lack all such."""
+def reweighted(prior: np.ndarray, outcomes: np.ndarray, y: Any, weights: np.ndarray) -> np.ndarray:
+    """`prior_weights` for a user's labels, with the same total. A lacking class is warned of."""
+    distinct, codes = encode(read_labels(y))
+    found = positions(distinct, outcomes)
+    if (found < 0).any():
+        raise ValueError(
+            f"y holds the label {plain(distinct[found < 0])[0]!r}, for which class_prior has no "
+            f"frequency: the classes are {plain(outcomes)}."
+        )
+    shares = class_shares(found[codes], weights, len(prior))
     absent = (prior > 0) & (shares == 0)
     if (absent == (prior > 0)).all():
         raise ValueError("class_prior gives a frequency of 0 to every class in these rows.")
@@ -75,6 +83,7 @@ def check_classes_present(prior: np.ndarray, shares: np.ndarray, outcomes: np.nd
             UserWarning,
             stacklevel=2,
         )
+    return prior_weights(prior / prior[~absent].sum(), found[codes], weights)
 
 
 def _in_order(stated: dict[Any, Any], classes: list[Any], name: str) -> list[Any]:

@@ -6,16 +6,11 @@ from typing import Any
 import numpy as np
 
 from skcalib.costs import labels as lab
-from skcalib.costs.formula import costs_by_outcome, describe, is_formula, read_formula
-from skcalib.costs.matrix import (
-    action_columns,
-    actions_named,
-    in_sorted_order,
-    outcome_rows,
-    refuse_rewards,
-)
-from skcalib.costs.prior import check_classes_present, class_shares, prior_weights, read_prior
-from skcalib.costs.tables import Table, check_same_rows, read_matrix, read_per_example
+from skcalib.costs.formula import costs_by_outcome, describe
+from skcalib.costs.matrix import action_columns, outcome_rows, refuse_rewards
+from skcalib.costs.prior import read_prior, reweighted
+from skcalib.costs.statement import in_action_order, read_statement, with_a_choice
+from skcalib.costs.tables import check_same_rows, read_per_example
 
 _PRECOMPUTED = 'y (with cost_matrix="precomputed")'
 _BOTH = "Give either cost_matrix or per-example costs, not both."
@@ -57,32 +52,7 @@ class CostSpec:
         if is_precomputed(cost_matrix):
             values, _, columns = read_per_example(y, _PRECOMPUTED)
             return cls(lab.sorted_labels(columns or list(range(values.shape[1]))))
-        seen = np.sort(lab.encode(lab.read_labels(y))[0])
-        table = None if costs is None else read_per_example(costs, "costs")
-        if table is not None and table.columns is not None:
-            return cls(actions_named(table.columns, seen), seen)
-        if is_formula(cost_matrix):
-            actions, outcomes, formula = in_sorted_order(read_formula(cost_matrix), seen)
-            return cls(actions, outcomes, formula=formula)
-        if cost_matrix is not None and (table := read_matrix(cost_matrix)).rows is not None:
-            return cls._of_matrix(*in_sorted_order(table, seen))
-        if classes is not None:
-            known = np.asarray(classes)
-            unseen = lab.plain(known[lab.positions(known, seen) < 0])
-            seen = lab.sorted_labels(lab.plain(seen) + unseen)
-        if table is None:
-            return cls(seen, seen, 1.0 - np.eye(len(seen)), zero_one=True)
-        lab.refuse_ambiguous_order(y)
-        if costs is not None:
-            return cls(seen, seen)
-        if table.values.shape != (len(seen), len(seen)):
-            raise ValueError(
-                f"cost_matrix has shape {table.values.shape} but there are {len(seen)} classes: "
-                f"{lab.plain(seen)}. An array must be square and follow the sorted labels. For "
-                "extra actions, or for data that may lack a class, give a labelled matrix: a "
-                "DataFrame or {truth: {action: cost}}."
-            )
-        return cls._of_matrix(seen, seen, table.values.copy())
+        return cls(**read_statement(cost_matrix, y, costs, classes))
 
     @classmethod
     def with_table(
@@ -92,23 +62,12 @@ class CostSpec:
         if y is not None and not is_precomputed(cost_matrix) and np.ndim(np.asarray(y)) != 1:
             y = lab.read_labels(y)  # A column vector is warned about once.
         spec = cls.resolve(cost_matrix, y, costs)
-        if (
-            cost_matrix is not None
-            and spec.outcomes is not None
-            and spec.outcomes is not spec.actions
-        ):
+        if cost_matrix is not None and spec.outcomes is not None:
             lab.warn_of_slips(spec.outcomes, spec.actions, y)
         table = spec.table(y, costs, X)
         if spec.matrix is None and spec.outcomes is not None:
             refuse_rewards(table, lab.positions(spec.outcomes, spec.actions)[spec.labels(y)])
         return spec, table
-
-    @classmethod
-    def _of_matrix(
-        cls, actions: np.ndarray, outcomes: np.ndarray, matrix: np.ndarray
-    ) -> "CostSpec":
-        refuse_rewards(matrix, lab.positions(outcomes, actions))
-        return cls(actions, outcomes, matrix)
 
     @property
     def is_per_example(self) -> bool:
@@ -129,10 +88,7 @@ class CostSpec:
         """The weights under which the rows have the class frequencies of `prior`, if any."""
         if self.prior is None or self.outcomes is None:
             return weights
-        labels = self.labels(y)
-        shares = class_shares(labels, weights, len(self.prior))
-        check_classes_present(self.prior, shares, self.outcomes)
-        return prior_weights(self.prior / self.prior[shares > 0].sum(), labels, weights)
+        return reweighted(self.prior, self.outcomes, y, weights)
 
     def table(self, y: Any, costs: Any = None, X: Any = None) -> np.ndarray:
         """The cost of every action on every row, in the user's units. Treat it as read-only.
@@ -142,7 +98,7 @@ class CostSpec:
         if costs is not None:
             if self.outcomes is None or not (self.is_per_example or self.zero_one):
                 raise ValueError(_BOTH)
-            return _with_a_choice(self.per_example(costs, "costs", X=X, y=y))
+            return with_a_choice(self.per_example(costs, "costs", X=X, y=y))
         if self.outcomes is None:
             table = read_per_example(y, _PRECOMPUTED)
             check_same_rows(y, "y", X=X)
@@ -151,7 +107,7 @@ class CostSpec:
                     f"The actions are named {lab.plain(self.actions)}, so the cost table y needs "
                     "those column names too: by position it would be ambiguous."
                 )
-            return _with_a_choice(self._aligned(table, "y"))
+            return with_a_choice(in_action_order(table, self.actions, "y"))
         if self.formula is not None:
             labels = self.labels(y)
             check_same_rows(labels, "y", X=X)
@@ -176,7 +132,7 @@ class CostSpec:
     def per_example(self, costs: Any, name: str, **same_rows: Any) -> np.ndarray:
         """An (n, K) table with its columns in the order of the actions."""
         check_same_rows(costs, name, **same_rows)
-        return self._aligned(read_per_example(costs, name), name)
+        return in_action_order(read_per_example(costs, name), self.actions, name)
 
     def same_decisions(self, other: "CostSpec") -> bool:
         """Whether two matrices charge the same above each row's minimum, on the rows they share."""
@@ -203,22 +159,6 @@ class CostSpec:
             **({} if entries is None else {kind: [_for_json(row) for row in entries]}),
             "class_prior": _for_json(self.prior),
         }
-
-    def _aligned(self, table: Table, name: str) -> np.ndarray:
-        width, actions = table.values.shape[1], lab.plain(self.actions)
-        if table.columns is None:
-            if width != len(actions):
-                raise ValueError(
-                    f"{name} has {width} columns but there are {len(actions)} classes: {actions}. "
-                    "It needs one column for each action, in sorted order or named; a layout of "
-                    "false positive, false negative, true positive and true negative costs must "
-                    "be converted."
-                )
-            return table.values
-        columns = lab.positions(actions, table.columns)
-        if (columns < 0).any() or width != len(actions):
-            raise ValueError(f"{name} has columns {table.columns}, but the actions are {actions}.")
-        return table.values[:, columns]
 
 
 def shift(table: np.ndarray) -> np.ndarray:
@@ -247,15 +187,6 @@ def check_max_cost(costs: np.ndarray, max_cost: float | None) -> None:
 def chosen(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """One entry of each row."""
     return table[np.arange(len(table)), columns]
-
-
-def _with_a_choice(table: np.ndarray) -> np.ndarray:
-    forbidden = table == np.inf
-    if forbidden.any() and (closed := forbidden.all(axis=1)).any():
-        raise ValueError(
-            f"Every cost in row {closed.argmax()} is infinite, so no action is allowed."
-        )
-    return table
 
 
 def _for_json(values: np.ndarray | None) -> list[Any] | None:

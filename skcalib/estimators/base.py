@@ -80,6 +80,10 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
     cost_matrix: Any
     class_prior: Any
     max_cost: float | None
+    outcomes_: Any
+    class_prior_: Any
+    cost_range_: Any
+    training_fingerprint_: Any
 
     @atomic
     def fit(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> Self:
@@ -204,18 +208,24 @@ class CostSensitiveClassifier(Stored, CallbackSupportMixin, ClassifierMixin, Bas
                 "To fit on data that lack some classes, name them all in a labelled cost_matrix."
             )
         self.classes_, self.cost_matrix_ = spec.actions, spec.matrix
-        self.outcomes_: Any = spec.outcomes
+        self.outcomes_ = spec.outcomes
         self._zero_one, self._formula, self._prior = spec.zero_one, spec.formula, spec.prior
-        self.class_prior_: Any = spec.prior
-        self.cost_range_: Any = None
+        self.class_prior_ = spec.prior
+        self.cost_range_ = None
         if (known := table if spec.matrix is None else spec.matrix) is not None:
             self.cost_range_ = np.array(finite_range(known))
             check_max_cost(self.cost_range_, self.max_cost)
+
+    def _takes_table(self) -> bool:
+        return is_precomputed(self.cost_matrix)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.two_d_labels = is_precomputed(self.cost_matrix)
+        tags.target_tags.two_d_labels = self._takes_table()
+        if tags.target_tags.two_d_labels and not self.__sklearn_is_fitted__():
+            # To stratify a classifier's folds, a search reads y as labels, and refuses its holes.
+            tags.estimator_type = None
         return tags

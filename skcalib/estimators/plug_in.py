@@ -33,7 +33,7 @@ from skcalib.utils.containers import refuse_unreadable
 def _has_probabilities(model: "PlugInCostClassifier") -> bool:
     if model.__sklearn_is_fitted__():
         return model._readout.classifier is not None
-    return not (is_regressor(model._template()) or is_precomputed(model._stated("cost_matrix")))
+    return not (is_regressor(model._template()) or model._takes_table())
 
 
 class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
@@ -214,6 +214,8 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
             self._read_X(X, reset=True)
         spec, readout = frozen_readout(self.estimator, self.cost_matrix, y, costs)
         spec = spec.with_prior(self._stated("class_prior"))
+        if spec.formula is not None and X is not None and y is not None:
+            spec.table(y, X=X)  # A misspelt column is better found now than when deciding.
         self._keep_costs(spec, None if spec.seen_range is None else np.array([spec.seen_range]))
         if spec.prior is None:
             self.class_prior_ = recorded_frequencies(readout, spec)
@@ -229,16 +231,21 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     def _stated(self, name: str) -> Any:
         """A parameter or, if that is None, the same one of our estimator inside."""
         *outer, inner = unfitted_layers(self.estimator)
-        if (value := getattr(self, name)) is not None or not isinstance(inner, HasCosts):
+        value = getattr(self, name)
+        if value is not None or not isinstance(inner, CostSensitiveClassifier):
             return value
-        is_plug_in = isinstance(inner, PlugInCostClassifier)
-        value = inner._stated(name) if is_plug_in else inner.get_params().get(name)
+        value = (
+            inner._stated(name) if isinstance(inner, PlugInCostClassifier) else getattr(inner, name)
+        )
         if is_formula(value) and any(isinstance(p, Pipeline) and len(p) > 1 for p in outer):
             raise ValueError(
                 "The formula of the inner PlugInCostClassifier sees X after other steps of a "
                 "Pipeline. Move those steps inside it, or give a cost_matrix here."
             )
         return value
+
+    def _takes_table(self) -> bool:
+        return is_precomputed(self._stated("cost_matrix"))
 
     def _template(self, needs_regressor: bool = False) -> Any:
         if self.estimator is not None:

@@ -90,7 +90,8 @@ def with_minimum_apart(table: np.ndarray) -> np.ndarray:
 def scores_of(model: Any, X: Any) -> np.ndarray:
     """The (n, K) sum-zero scores of the estimator inside a model."""
     estimator, features = unwrap(model, X)
-    return np.asarray(estimator.sum_zero_scores(features))
+    # Rounded, since a map would magnify the last digits of scores that do not really vary.
+    return np.asarray(estimator.sum_zero_scores(features), dtype=np.float32).astype(np.float64)
 
 
 def outcome_model(model: Any) -> Any:

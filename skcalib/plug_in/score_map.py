@@ -24,6 +24,8 @@ _N_FOLDS = 5
 _ENOUGH_ROWS = 5_000
 #: and these many of each class.
 _ENOUGH_OF_A_CLASS = 200
+#: Enough to compare the mean and spread of two models' scores.
+_ROWS_TO_ALIGN = 1_000
 #: Among fewer distinct rows, repeats are fresh observations and not copies.
 _FEW_DISTINCT = 30
 
@@ -54,9 +56,14 @@ def held_out_scores(model: Any, task: Task) -> tuple[np.ndarray, np.ndarray]:
         if len(test):
             given = {"costs": costs, "groups": groups}
             metadata = {n: _safe_indexing(v, train) for n, v in given.items() if v is not None}
-            part = _safe_split(template, X, y, train)
-            fitted = fit_weighted(template, *part, task.weights[train], **metadata)
-            scores.append(scores_of(fitted, _safe_split(template, X, y, test, train)[0]))
+            X_train, y_train = _safe_split(template, X, y, train)
+            fitted = fit_weighted(template, X_train, y_train, task.weights[train], **metadata)
+            shared = train[:: 1 + len(train) // _ROWS_TO_ALIGN]
+            unseen, seen = (
+                scores_of(fitted, _safe_split(template, X, y, rows, train)[0])
+                for rows in (test, shared)
+            )
+            scores.append(_aligned(unseen, seen, scores_of(model, _safe_indexing(X, shared))))
         if len(kept):
             scores.append(scores_of(model, _safe_indexing(X, kept)))
         scored += [test, kept]
@@ -64,6 +71,15 @@ def held_out_scores(model: Any, task: Task) -> tuple[np.ndarray, np.ndarray]:
         if held_out.sum() >= _ENOUGH_ROWS and held_out[counts > 0].min() >= _ENOUGH_OF_A_CLASS:
             break
     return np.concatenate(scored), np.vstack(scores)
+
+
+def _aligned(scores: np.ndarray, own: np.ndarray, final: np.ndarray) -> np.ndarray:
+    """A fold's scores on the scale of the final model's, from rows that both were fitted on.
+
+    A fold's intercept falls as its held-out rows gain a class, which the map would learn.
+    """
+    spread, wanted = (np.sqrt(each.var(axis=0).sum()) for each in (own, final))
+    return final.mean(axis=0) + (scores - own.mean(axis=0)) * (wanted / spread if spread else 0.0)
 
 
 def _folds(task: Task, classes: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
