@@ -38,6 +38,8 @@ nav:
   - benchmarks.md
   - Results:
       - results/cost.md
+      - results/holes.md
+      - results/formula.md
       - results/kernel.md
       - results/linear.md
       - results/cvxpy.md
