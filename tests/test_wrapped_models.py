@@ -11,7 +11,12 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import AdaBoostClassifier, StackingClassifier, VotingClassifier
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -101,6 +106,7 @@ def test_what_a_model_knows_of_its_costs_is_kept_only_for_those_costs():
         search(AdaBoostClassifier(n_estimators=2), cv=GroupKFold(2)),
         search(make_pipeline(StandardScaler(), AdaBoostClassifier(n_estimators=2))),
         search(LogisticRegression()),
+        search(make_pipeline(BaggingClassifier(n_estimators=5, random_state=0)), cv=GroupKFold(2)),
         search(make_pipeline(StandardScaler(), linear()), cv=GroupKFold(2)),
         search(make_pipeline(StandardScaler(), LogisticRegression()), scoring="neg_log_loss"),
         search(make_pipeline(CalibratedClassifierCV(LogisticRegression(), cv=2))),
@@ -112,6 +118,7 @@ def test_weights_and_groups_reach_any_model(model, routing):
     with config_context(enable_metadata_routing=routing):
         fitted = fit_clone(model, X, y, sample_weight=1 + 8.0 * y, groups=np.arange(40) % 4)
     assert (fitted.predict(X) == 1).all()
+    assert np.isfinite(getattr(fitted, "best_score_", 0))
 
 
 def test_a_search_over_a_pipeline_scores_with_the_weights():

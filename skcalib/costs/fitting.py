@@ -31,10 +31,7 @@ def fit_clone(
     is_routing = get_config()["enable_metadata_routing"]
     with config_context(enable_metadata_routing=True):
         wanted = _asked_for(model, given)
-        # Without routing, costs are refused, and a search over a Pipeline scores without weights.
-        if wanted is not None and (
-            wanted - {"sample_weight"} or (wanted and is_routing) or _searches_a_pipeline(model)
-        ):
+        if wanted is not None and _needs_routing(model, wanted, given, is_routing):
             if sample_weight is not None:
                 _request_weights(model)
                 wanted.add("sample_weight")
@@ -52,9 +49,23 @@ def _asked_for(model: Any, names: Any) -> set[str] | None:
         return None
 
 
-def _searches_a_pipeline(model: Any) -> bool:
-    searches = [layer for layer in unfitted_layers(model) if isinstance(layer, BaseSearchCV)]
-    return any(isinstance(search.estimator, Pipeline) for search in searches)
+def _needs_routing(model: Any, wanted: set[str], given: dict[str, Any], is_on: bool) -> bool:
+    if "costs" in wanted or (is_on and "sample_weight" in wanted):
+        return True
+    *outer, final = unfitted_layers(model)
+    if "sample_weight" in given and not _routes_weights(final):
+        return False
+    # By name, a search over a Pipeline would score its candidates without the weights.
+    searched = [layer.estimator for layer in outer if isinstance(layer, BaseSearchCV)]
+    return "groups" in wanted or any(isinstance(each, Pipeline) for each in searched)
+
+
+def _routes_weights(estimator: Any) -> bool:
+    """Whether routing can bring weights to both fit and score: not so for CatBoost or Bagging."""
+    request = get_routing_for_object(estimator)
+    return isinstance(request, MetadataRequest) and all(
+        "sample_weight" in method.requests for method in (request.fit, request.score)
+    )
 
 
 def _by_name(model: Any, sample_weight: Any, groups: Any) -> dict[str, Any]:

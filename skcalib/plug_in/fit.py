@@ -12,11 +12,13 @@ from skcalib.costs.protocols import HasCosts, HasSumZeroScores, PredictsCosts
 from skcalib.costs.spec import CostSpec, is_precomputed
 from skcalib.plug_in.readout import Readout, known_classes, with_minimum_apart
 from skcalib.plug_in.score_map import fit_score_map
-from skcalib.plug_in.task import Task, fit_classifier, fit_regressors, fit_weighted, outcome_numbers
-
-_UNFIT = (
-    "estimator must be a regressor or, when y holds labels, a classifier with predict_proba, or "
-    "one of skcalib's estimators; got {!r}."
+from skcalib.plug_in.task import (
+    Task,
+    fit_classifier,
+    fit_regressors,
+    fit_weighted,
+    outcome_numbers,
+    unsuitable,
 )
 
 
@@ -31,10 +33,8 @@ def fit_readout(template: Any, task: Task, inherits: bool) -> tuple[list[Any], R
         return parts["regressors"], Readout(**parts)
     if isinstance(final, HasCosts) and (task.labels is None or np.ptp(task.labels)):
         return _fit_ours(template, task, inherits)
-    if task.labels is None or not (
-        isinstance(final, HasCosts) or hasattr(template, "predict_proba")
-    ):
-        raise ValueError(_UNFIT.format(template))
+    if task.labels is None:
+        raise unsuitable(template)
     if task.costs_vary_within_classes():
         raise ValueError(
             "These costs vary within a class, which a classifier's probabilities cannot follow. "
@@ -80,7 +80,7 @@ def frozen_readout(model: Any, cost_matrix: Any, y: Any, costs: Any) -> tuple[Co
     if own is not None and inherits:
         return own, _read_as_it_is(model, own, True)
     if (classes := known_classes(model)) is None or is_precomputed(cost_matrix):
-        raise ValueError(_UNFIT.format(model))
+        raise unsuitable(model)
     if costs is not None:
         raise ValueError(
             "Nothing is learned around a frozen classifier, so costs= cannot be used. Give a "
@@ -107,6 +107,6 @@ def _read_as_it_is(model: Any, spec: CostSpec, knows_the_costs: bool) -> Readout
     if spec.outcomes is not None and (classes := known_classes(model)) is not None:
         parts |= {"classifier": model, "classes": outcome_numbers(classes, spec.outcomes)}
     if "cost_model" not in parts and (spec.is_per_example or not parts):
-        raise ValueError(_UNFIT.format(model))
+        raise unsuitable(model)
     class_costs = None if spec.matrix is None else with_minimum_apart(spec.matrix)
     return Readout(**parts, class_costs=class_costs)

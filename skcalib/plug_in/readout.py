@@ -104,14 +104,14 @@ def outcome_model(model: Any) -> Any:
 
 def known_classes(model: Any) -> np.ndarray | None:
     """The classes that a fitted model gives probabilities for, or None if it gives none."""
-    if (ours := outcome_model(model)) is not None:
-        return np.asarray(ours.outcomes_)
-    return np.asarray(model.classes_) if hasattr(model, "predict_proba") else None
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.classes_)
+    return None if (ours := outcome_model(model)) is None else np.asarray(ours.outcomes_)
 
 
 def class_probabilities(model: Any, X: Any) -> np.ndarray:
     """The probabilities of `known_classes`."""
-    if hasattr(model, "predict_proba") and outcome_model(model) is None:
+    if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(X))
     estimator, features = unwrap(model, X)
     return np.asarray(estimator.predict_outcomes(features))

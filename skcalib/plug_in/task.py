@@ -123,10 +123,19 @@ def fit_classifier(
     # Most classifiers refuse a single class, as on a small fold.
     template = template if len(present) > 1 else DummyClassifier()
     classifier = fit_weighted(template, X, names[codes], weights, groups=groups)
-    known = known_classes(classifier)
-    assert known is not None
+    # Only now, since Stacking's default has no predict_proba until it is fitted.
+    if (known := known_classes(classifier)) is None:
+        raise unsuitable(template)
     classes = present[positions(known, names)] if needs_codes else outcome_numbers(known, outcomes)
     return {"classifier": classifier, "classes": classes}
+
+
+def unsuitable(estimator: Any) -> ValueError:
+    """The error for an estimator that gives neither probabilities nor costs."""
+    return ValueError(
+        "estimator must be a regressor or, when y holds labels, a classifier with predict_proba, "
+        f"or a skcalib estimator that has scores or expected costs; got {estimator!r}."
+    )
 
 
 def outcome_numbers(classes: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
