@@ -77,6 +77,8 @@ def test_a_models_formula_sees_its_own_input_and_a_given_one_the_scorers():
     assert cost_table(search, 100 * X, Y)[1].max() == 400
     assert cost_table(search, 100 * X, Y, fraud())[1].max() == 40_000
     assert search.score(100 * X, Y) == pytest.approx(-LEAST_COST)
+    with pytest.raises(ValueError, match="sees X after other steps"):
+        PlugInCostClassifier(FrozenEstimator(search)).fit(100 * X, Y)
 
 
 @pytest.mark.parametrize("make", SUM_ZERO.values(), ids=SUM_ZERO)

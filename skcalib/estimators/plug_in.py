@@ -115,6 +115,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         """
         self._validate_params()
         refuse_unrouted(costs)
+        self._refuse_misplaced_formula()
         with reporting(self, X, y, sample_weight=sample_weight, costs=costs):
             if isinstance(self.estimator, FrozenEstimator):
                 return self._adopt_frozen(X, y, costs)
@@ -230,19 +231,21 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
 
     def _stated(self, name: str) -> Any:
         """A parameter or, if that is None, the same one of our estimator inside."""
-        *outer, inner = unfitted_layers(self.estimator)
-        value = getattr(self, name)
-        if value is not None or not isinstance(inner, CostSensitiveClassifier):
+        if (value := getattr(self, name)) is not None:
             return value
-        value = (
-            inner._stated(name) if isinstance(inner, PlugInCostClassifier) else getattr(inner, name)
-        )
-        if is_formula(value) and any(isinstance(p, Pipeline) and len(p) > 1 for p in outer):
+        *_, inner = unfitted_layers(self.estimator)
+        if isinstance(inner, PlugInCostClassifier):
+            return inner._stated(name)
+        return getattr(inner, name) if isinstance(inner, CostSensitiveClassifier) else None
+
+    def _refuse_misplaced_formula(self) -> None:
+        inherits = self.cost_matrix is None and is_formula(self._stated("cost_matrix"))
+        layers = unfitted_layers(self.estimator)
+        if inherits and any(isinstance(layer, Pipeline) and len(layer) > 1 for layer in layers):
             raise ValueError(
                 "The formula of the inner PlugInCostClassifier sees X after other steps of a "
                 "Pipeline. Move those steps inside it, or give a cost_matrix here."
             )
-        return value
 
     def _takes_table(self) -> bool:
         return is_precomputed(self._stated("cost_matrix"))

@@ -76,10 +76,10 @@ def frozen_readout(model: Any, cost_matrix: Any, y: Any, costs: Any) -> tuple[Co
             "nothing is learned around a frozen estimator. Leave it unfrozen, or learn the map on "
             "new rows with estimator=make_pipeline(FrozenEstimator(model))."
         )
-    inherits = cost_matrix is None or is_precomputed(cost_matrix)
-    if own is not None and inherits:
+    is_table = is_precomputed(cost_matrix)
+    if own is not None and (cost_matrix is None or (is_table and own.outcomes is None)):
         return own, _read_as_it_is(model, own, True)
-    if (classes := known_classes(model)) is None or is_precomputed(cost_matrix):
+    if (classes := known_classes(model)) is None or is_table:
         raise unsuitable(model)
     if costs is not None:
         raise ValueError(
