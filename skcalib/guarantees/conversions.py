@@ -26,16 +26,17 @@ def conversions(
 def margin_bound(evidence: Evidence, scores: np.ndarray, regret: float, error: float) -> float:
     """λ·regret + E[cost·g_λ], at the most promising λ; `error` is shared by all of them."""
     assert evidence.scores is not None
-    loss, sample = evidence.scores.calibration.loss, evidence.sample
+    loss, sample = evidence.scores.calibration.loss, evidence.scores.sample
+    incurred = evidence.incurred[evidence.scores.rows]
     error /= len(_WEIGHTS)
     # Only rows with a cost count, and g falls with λ: a row that reaches 0 stays there.
-    rows = np.flatnonzero(evidence.incurred)
+    rows = np.flatnonzero(incurred)
     runner_up, top = np.sort(scores[rows], axis=1)[:, -2:].T.copy()
-    best = np.inf, 0.0, rows, evidence.incurred[rows]
+    best = np.inf, 0.0, rows, incurred[rows]
     for weight in _WEIGHTS / loss.value(np.zeros(1))[0]:
         if weight * regret >= best[0]:
             break
-        terms = evidence.incurred[rows] * margin_factor(loss, top, runner_up, weight)
+        terms = incurred[rows] * margin_factor(loss, top, runner_up, weight)
         rows, top, runner_up, terms = (part[terms > 0] for part in (rows, top, runner_up, terms))
         shares = sample.shares[rows] / sample.shares.sum()
         deviation = np.sqrt(-2 * np.log(error) * (shares @ np.square(terms)) / sample.n_units)

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import _safe_indexing
 
 from skcalib.costs.models import unwrap
 from skcalib.costs.protocols import HasDualityGap
+from skcalib.guarantees.cells import cost_bound
 from skcalib.guarantees.evidence import Evidence, Scores
 from skcalib.guarantees.excess import Excess, bound_excess
 from skcalib.guarantees.observe import observe, refit_scores, with_limits_seen
@@ -87,15 +89,20 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
         raise ValueError(f"decompose_risk needs a model with sum-zero scores. {evidence.unscored}")
     estimator, features = unwrap(model, X)
     excess, optimisation = bound_excess(evidence, options), _optimisation_error(estimator)
-    regret, avoidable = _regret(evidence, excess), _avoidable(evidence, excess)
-    if (rho := _trusted_costs(evidence, excess)) is None:
+    rho, avoidable = _trusted_costs(evidence, excess), _avoidable(evidence, excess, options.error)
+    regret = _regret(evidence, excess, rho)
+    if rho is None:
         part = regret._replace(note="at most the whole regret; a strong reference would split it")
         return RiskDecomposition(optimisation, part, part, regret, **avoidable)
     # A bound on the regret includes its sampling margin, which belongs to neither part.
     whole = regret.value
     if regret.kind == "bound":
         whole = min(_mean_regret(evidence.scores, evidence.scores.values, rho), whole)
-    best = _best_in_class(estimator, features, rho, evidence.sample.shares)
+    rows, weights = (
+        np.arange(len(evidence.columns))[evidence.scores.rows],
+        evidence.scores.sample.shares,
+    )
+    best = _best_in_class(estimator, _safe_indexing(features, rows), rho, weights)
     approximation = min(_mean_regret(evidence.scores, best, rho), whole)
     return RiskDecomposition(
         optimisation,
@@ -106,35 +113,35 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
     )
 
 
-def _regret(evidence: Evidence, excess: Excess) -> ErrorTerm:
+def _regret(evidence: Evidence, excess: Excess, rho: np.ndarray | None) -> ErrorTerm:
     scores, regret = evidence.scores, excess.regret
     assert scores is not None and regret is not None
+    risk = scores.sample.mean(surrogate(scores.calibration.loss, scores.values, scores.shifted))
     if regret.source == "none":
-        losses = surrogate(scores.calibration.loss, scores.values, scores.shifted)
         note = "the held-out surrogate risk, which overstates the regret by its noise."
-        return ErrorTerm(scores.sample.mean(losses), "estimate", " ".join([note, *excess.notes]))
-    if regret.source == "conditional_costs":
-        value = _mean_regret(scores, scores.values, known_costs(evidence))
-        return ErrorTerm(
-            value, "estimate", "the mean over the rows, with the true conditional costs"
-        )
+        return ErrorTerm(risk, "estimate", " ".join([note, *excess.notes]))
     if regret.is_estimate:
         return ErrorTerm(regret.value, "estimate", "with the reference taken as optimal")
-    return ErrorTerm(regret.value, "bound", f"if {'; '.join(excess.assumptions)}")
+    # A bound above the whole surrogate risk would say nothing.
+    if rho is None or (regret.value < risk and evidence.conditional_costs is None):
+        return ErrorTerm(regret.value, "bound", f"if {regret.assumption}")
+    source = "the reference's" if evidence.conditional_costs is None else "the given"
+    note = f"the mean over the held-out rows, with {source} costs taken as true"
+    return ErrorTerm(_mean_regret(scores, scores.values, rho), "estimate", note)
 
 
-def _avoidable(evidence: Evidence, excess: Excess) -> dict[str, ErrorTerm]:
-    """The bounds on cost that a reference gives, as in the certificate."""
-    terms = {}
-    if evidence.reference is not None and excess.lower > 0:
+def _avoidable(evidence: Evidence, excess: Excess, error: float) -> dict[str, ErrorTerm]:
+    """The certificate's bounds on the avoidable cost, where they say more than the cost does."""
+    terms, ceiling = {}, cost_bound(evidence, error)
+    if excess.lower > 0:
         note = "the reference costs this much less"
         terms["excess_lower_bound"] = ErrorTerm(excess.lower, "lower bound", note)
-    if "challenger" in excess.upper:
-        most, note = min(excess.upper.values()), "if the challenger's learning curve is as assumed"
-        terms["excess_bound"] = ErrorTerm(most, "bound", note)
-    if "calibration" in excess.upper and excess.calibration_bound is not None:
-        note = "the excess cost that the bound on the regret allows"
-        terms["calibration_bound"] = ErrorTerm(excess.calibration_bound, "bound", note)
+    if excess.upper.get("challenger", np.inf) < ceiling:
+        note = f"if {excess.curve_assumption}"
+        terms["excess_bound"] = ErrorTerm(excess.upper["challenger"], "bound", note)
+    if "calibration" in excess.upper and (bound := excess.calibration_bound or 0.0) < ceiling:
+        note = f"if {'; '.join(excess.regret_assumptions)}"
+        terms["calibration_bound"] = ErrorTerm(bound, "bound", note)
     return terms
 
 
@@ -145,7 +152,10 @@ def _trusted_costs(evidence: Evidence, excess: Excess) -> np.ndarray | None:
         return known_costs(evidence)
     if evidence.reference is None or excess.regret.source == "none":
         return None
-    rho, mean = np.maximum(evidence.reference.costs, 0.0), evidence.sample.mean
+    rho, mean = (
+        np.maximum(evidence.reference.costs[evidence.scores.rows], 0.0),
+        evidence.scores.sample.mean,
+    )
     # Costs implied by scores have no scale of their own.
     return rho * mean(evidence.scores.shifted.sum(axis=1)) / (mean(rho.sum(axis=1)) or 1.0)
 

@@ -16,8 +16,9 @@ from skcalib.theory.bound import CalibrationBound
 
 
 class Scores(NamedTuple):
-    """A model's (n, K) sum-zero scores, beside the shifted costs and the sample of their rows."""
+    """A model's sum-zero scores on `rows` (all, or a random part), with their costs and sample."""
 
+    rows: np.ndarray | slice
     values: np.ndarray
     shifted: np.ndarray
     sample: Sample

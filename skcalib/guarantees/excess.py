@@ -49,7 +49,8 @@ class Excess:
     upper: dict[str, float]
     regret: Regret | None = None
     calibration_bound: float | None = None
-    assumptions: list[str] = field(default_factory=list)
+    curve_assumption: str = ""
+    regret_assumptions: list[str] = field(default_factory=list)
     #: Why something that the user passed was not used.
     notes: list[str] = field(default_factory=list)
 
@@ -103,7 +104,7 @@ def _add_curve(found: Excess, evidence: Evidence, error: float) -> bool:
         found.notes.append(f"The learning curve was not used: {reason}. Try a stronger challenger.")
         return False
     found.upper["challenger"] = bound
-    found.assumptions.append(
+    found.curve_assumption = (
         f"the challenger's copies on 1/{evidence.curve.shrink:g} of its training rows are at least "
         f"{evidence.curve.ratio:g} times as far from the best possible cost as it is (no test can "
         "prove this)"
@@ -127,7 +128,7 @@ def _add_regret(found: Excess, evidence: Evidence, options: Options, errors: Sha
         found.upper |= upper
         proviso = evidence.scores.calibration.loss.proviso
         top = "the rule always takes its top-scoring action, as it does on these rows"
-        found.assumptions += filter(None, [regret.assumption, proviso, top])
+        found.regret_assumptions += filter(None, [regret.assumption, proviso, top])
 
 
 def _is_contradicted(evidence: Evidence, regret: Regret, bound: float, error: float) -> bool:
@@ -138,4 +139,5 @@ def _is_contradicted(evidence: Evidence, regret: Regret, bound: float, error: fl
         rivals.append(evidence.reference.columns)
         if regret.is_estimate and least_surplus(evidence, rivals[-1], own, error) > 0:
             return True
-    return any(least_surplus(evidence, own, theirs, error) > bound for theirs in rivals)
+    suspects = [theirs for theirs in rivals if not mean_surplus(evidence, own, theirs) <= bound]
+    return any(least_surplus(evidence, own, theirs, error) > bound for theirs in suspects)

@@ -11,6 +11,7 @@ from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.excess import Excess, bound_excess
 from skcalib.guarantees.limit_bounds import check_limits
 from skcalib.guarantees.options import Options
+from skcalib.guarantees.wording import CURVE_ASSUMES, REGRET_ASSUMES
 from skcalib.theory.margin import surrogate
 
 
@@ -72,17 +73,19 @@ def _from_scores(evidence: Evidence, excess: Excess) -> dict[str, Any]:
 
 
 def _assumption(evidence: Evidence, options: Options, excess: Excess) -> str:
-    sentences = [f"This assumes that {'; '.join(evidence.assumptions)}."]
-    further = list(excess.assumptions)
-    if further and not evidence.sample.is_plain:
-        further.append("that is so in the population as reweighted by weights, groups or prior")
+    """One sentence a line, so that `wording` can leave out those that nothing printed needs."""
+    common = list(evidence.assumptions)
     if options.cells is not None:
-        further.append(
+        common.append(
             "the cells were fixed in advance, and the excess is over the best rule on those cells"
         )
-    if further:
-        sentences.append(f"The most that is avoidable also assumes that {'; '.join(further)}.")
-    return " ".join(filter(None, [*sentences, evidence.unscored, *excess.notes]))
+    where = "" if evidence.sample.is_plain else ", of the population as reweighted,"
+    sentences = [f"This assumes that {'; '.join(common)}."]
+    if excess.curve_assumption:
+        sentences.append(f"{CURVE_ASSUMES}{where} that {excess.curve_assumption}.")
+    if excess.regret_assumptions:
+        sentences.append(f"{REGRET_ASSUMES}{where} that {'; '.join(excess.regret_assumptions)}.")
+    return "\n".join(filter(None, [*sentences, evidence.unscored, *excess.notes]))
 
 
 def _reference(evidence: Evidence) -> str | None:

@@ -16,9 +16,9 @@ from skcalib.guarantees.options import Options, is_model
 from skcalib.guarantees.sample import Sample
 from skcalib.theory.bound import CalibrationBound
 
-#: Scores that feed no bound on cost are taken on a random part of more rows than this, since
-#: they cost a second prediction.
-_MOST_IDLE_SCORES = 100_000
+#: The surrogate costs a second prediction and more, so of more rows it uses a random part, unless
+#: the user has vouched for its regret. The bounds on cost always use every row.
+_MOST_SCORED_ROWS = 100_000
 #: Costs implied by scores differ by at most this factor: φ′ vanishes on a hopeless action.
 _WIDEST_IMPLIED_RATIO = 1e4
 
@@ -101,7 +101,8 @@ def refuse_seen(estimator: Any, features: Any, y: Any, role: str, options: Optio
 
 
 def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Options) -> Evidence:
-    spec, sample, rows = evidence.spec, evidence.sample, slice(None)
+    spec, sample = evidence.spec, evidence.sample
+    rows: np.ndarray | slice = slice(None)
     wanted = options.states_regret or options.reference is not None
 
     def without(reason: str) -> Evidence:
@@ -111,9 +112,9 @@ def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Opt
         return without("some costs were not measured, or some actions not allowed")
     if len(spec.actions) != len(estimator.classes_):
         return without("the costs have other actions than the model's scores")
-    if not wanted and sample.is_plain and sample.n_units > _MOST_IDLE_SCORES:
-        drawn = np.random.default_rng(0).choice(sample.n_units, _MOST_IDLE_SCORES, replace=False)
-        rows, sample = np.sort(drawn), Sample(_MOST_IDLE_SCORES, method=sample.method)  # type: ignore[assignment]
+    if not options.states_regret and sample.is_plain and sample.n_units > _MOST_SCORED_ROWS:
+        drawn = np.random.default_rng(0).choice(sample.n_units, _MOST_SCORED_ROWS, replace=False)
+        rows, sample = np.sort(drawn), Sample(_MOST_SCORED_ROWS, method=sample.method)
         features = _safe_indexing(features, rows)
     scores = _in_order(np.asarray(estimator.sum_zero_scores(features)), estimator, spec)
     if (chosen(scores, evidence.columns[rows]) < scores.max(axis=1)).any():
@@ -125,7 +126,7 @@ def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Opt
         )
     elif spec.matrix is not estimator.cost_spec().matrix:
         own = CalibrationBound(own.phi, spec.matrix)
-    return replace(evidence, scores=Scores(scores, shift(evidence.table[rows]), sample, own))
+    return replace(evidence, scores=Scores(rows, scores, shift(evidence.table[rows]), sample, own))
 
 
 def _with_reference(evidence: Evidence, X: Any, y: Any, options: Options) -> Evidence:

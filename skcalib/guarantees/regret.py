@@ -50,7 +50,10 @@ def informed_regret(evidence: Evidence, options: Options, error: float) -> Regre
         full, *copies = (_shrunk(scores, _optimal(scores, r, _MILD_FLOOR))[1] for r in rivals)
         values, reach = extrapolated(losses - full, [c - full for c in copies], evidence.curve)
         regret = scores.sample.upper(values, -reach * cap, reach * cap, error)
-        assumption = "the same holds for the surrogate loss of their shrunk scores"
+        assumption = (
+            f"the challenger's copies are at least {evidence.curve.ratio:g} times as far from "
+            "optimal as it is in the surrogate loss of their shrunk scores"
+        )
         return Regret(regret, "challenger", shrunk, assumption)
     stated = options.regret_for("reference_regret", phi)
     theirs = _optimal(
@@ -106,7 +109,7 @@ def _from_conditional_costs(evidence: Evidence, scores: Scores, error: float) ->
 
 def _optimal(scores: Scores, rival: Rival, floor: float) -> np.ndarray:
     """The scores that would be optimal under the model's φ if the rival's costs were true."""
-    rho = np.maximum(rival.costs / (scores.calibration.max_cost or 1.0), floor)
+    rho = np.maximum(rival.costs[scores.rows] / (scores.calibration.max_cost or 1.0), floor)
     return scores.calibration.loss.optimal_scores(rho)
 
 

@@ -9,11 +9,18 @@ from skcalib.theory.bound import rounded_down, rounded_up
 if TYPE_CHECKING:
     from skcalib.guarantees.certificate import RiskCertificate
 
+CURVE_ASSUMES = "The learning curve assumes"
+REGRET_ASSUMES = "Bounds from the surrogate regret assume"
 _CONDITIONS = {
     "challenger": "If the challenger's learning curve is as assumed below",
     "surrogate_regret": "If the stated regret is true",
     "reference_regret": "If the reference's stated regret is true",
     "conditional_costs": "If the given conditional costs are true",
+}
+_KINDS = {
+    "matrix": "a matrix of costs",
+    "formula": "a formula for costs",
+    "per-example": "per-example costs",
 }
 #: A bound on what is avoidable must be this far under the cost's to add anything to it.
 _CLEARLY_UNDER = 0.99
@@ -43,15 +50,21 @@ def findings(cert: "RiskCertificate") -> list[str]:
 
 def small_print(cert: "RiskCertificate") -> list[str]:
     """What was judged, and what is assumed."""
+    unused: tuple[str, ...] = ()
+    if cert.excess_method != "challenger" or not says_something(cert, cert.excess_bound):
+        unused += (CURVE_ASSUMES,)
+    if not says_something(cert, cert.calibration_bound):
+        unused += (REGRET_ASSUMES,)
+    assumed = [line for line in cert.assumption.splitlines() if not line.startswith(unused)]
     if cert.rule is None or cert.costs is None or cert.cost_range is None:
-        return [cert.assumption]
+        return assumed
     low, high = cert.cost_range
-    kind = f"{cert.costs['kind']} costs"
+    kind = _KINDS[cert.costs["kind"]]
     judged = (
         f"Judged: {cert.rule}, with {len(cert.costs['actions'])} actions and {kind} from "
         f"{low:g} to {high:g}."
     )
-    return [judged, cert.assumption]
+    return [judged, *assumed]
 
 
 def says_something(cert: "RiskCertificate", excess: float | None) -> bool:

@@ -132,13 +132,14 @@ class CalibrationBound(Stored):
 def _largest_excess(
     least_regret: Callable[[np.ndarray], np.ndarray], regret: np.ndarray, most: float
 ) -> Any:
-    low, high = np.zeros_like(regret), np.full_like(regret, most)
-    for _ in range(64):
-        middle = (low + high) / 2
-        possible = least_regret(middle) <= regret
-        low, high = np.where(possible, middle, low), np.where(possible, high, middle)
+    """From above, the largest excess up to `most` that the regret allows: six bits a round."""
+    low, step = np.zeros_like(regret), float(most)
+    for _ in range(9):
+        step /= 64
+        trials = np.minimum(low[..., None] + step * np.arange(1, 64), most)
+        low = low + step * (least_regret(trials) <= regret[..., None]).sum(axis=-1)
     # No regret means no excess, when δ is positive however small the excess.
-    return _plain(np.where((regret == 0) & (low == 0), 0.0, high))
+    return _plain(np.where((regret == 0) & (low == 0), 0.0, np.minimum(low + 2 * step, most)))
 
 
 def rounded_down(bound: float, digits: int = 3) -> str:

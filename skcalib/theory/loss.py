@@ -8,6 +8,9 @@ from sklearn.utils import gen_batches
 
 from skcalib.theory.phi import Phi
 
+#: Blocks of this many scores stay in the processor's cache through a chain of numpy calls.
+CACHED_ENTRIES = 2**14
+
 
 def score_grid(size: int, limit: float = 1e6) -> np.ndarray:
     """Scores from -limit to limit, through 0, densest where fitted scores lie."""
@@ -71,7 +74,7 @@ class Loss(Phi):
     def _stationary_scores(self, rho: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Scores and slopes with equal ρₖ φ′(tₖ), on blocks that stay in the processor's cache."""
         scores, slopes = np.empty((2, *rho.shape))
-        for rows in gen_batches(len(rho), max(2**14 // rho.shape[1], 1)):
+        for rows in gen_batches(len(rho), max(CACHED_ENTRIES // rho.shape[1], 1)):
             scores[rows].T[:], slopes[rows].T[:] = self._balance(np.ascontiguousarray(rho[rows].T))
         return scores, slopes
 

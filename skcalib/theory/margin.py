@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skcalib.theory.loss import Loss
+from skcalib.theory.loss import CACHED_ENTRIES, Loss
 
 
 def margin_factor(loss: Loss, top: np.ndarray, runner_up: np.ndarray, weight: float) -> np.ndarray:
@@ -35,4 +35,8 @@ def shrink(loss: Loss, scores: np.ndarray, costs: np.ndarray | float, cap: float
 
 def surrogate(loss: Loss, scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """Σₖ cₖ φ(tₖ) for each row."""
-    return np.einsum("ik,ik->i", costs, loss.value(scores))
+    losses = np.empty(len(scores))
+    for first in range(0, len(scores), size := max(CACHED_ENTRIES // scores.shape[1], 1)):
+        rows = slice(first, first + size)
+        losses[rows] = np.einsum("ik,ik->i", costs[rows], loss.value(scores[rows]))
+    return losses
