@@ -98,7 +98,7 @@ class World:
             return self._forecasts(rows[groups], labels[groups], Sample(n, groups=groups))
         return self._forecasts(rows, labels, Sample(n))
 
-    def simulate(self, n_held_out, n_tuning, searches, tests, error=0.05, test=last_shown):
+    def simulate(self, n_held_out, n_tuning, searches, tests, error=0.05):
         """Fresh tuning rows for each search, and `tests` fresh held-out samples after each."""
         rng, results = np.random.default_rng(1), []
         everyone = Forecasts(self.model @ self.matrix, self.model, None, None)
@@ -107,7 +107,7 @@ class World:
             n_units = sample.n_units * n_held_out // n_tuning
             penalties, judged = propose(self.ceilings, tuning, sample, n_units, error).penalties, {}
             for _ in range(tests):
-                penalty = test(penalties, self.ceilings, *self.draw(n_held_out, rng), error)
+                penalty = last_shown(penalties, self.ceilings, *self.draw(n_held_out, rng), error)
                 if penalty is not None:
                     if id(penalty) not in judged:
                         judged[id(penalty)] = self.judge(everyone.decide(penalty))

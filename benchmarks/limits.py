@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.common import arguments, publish, table, timed
 from benchmarks.limit_worlds import World, screening, ten_classes, triage, tug_of_war
 from skcalib import ConstrainedClassifier, Limit, decide
+from skcalib.estimators.forecasts import TUNING_SHARE
 from skcalib.guarantees.limit_testing import last_shown, propose
 
 ERROR = 0.05
@@ -20,8 +21,8 @@ BAD = {"sharpness": 4.0, "noise": 1.0}
 
 
 def tuning_rows(n_held_out: int) -> int:
-    """The rows beside these at the default test_size."""
-    return n_held_out * 7 // 3
+    """The rows that ConstrainedClassifier would tune on, at its default test_size."""
+    return 30 * round(n_held_out * 7 / 3 * TUNING_SHARE / 30)  # Whole groups and classes.
 
 
 def validity(out):
@@ -88,9 +89,9 @@ def cost(out):
         "limits-cost",
         "What showing the limits costs",
         "Refer at most 15%, and miss at most 5% of the last class. Both limits bind, and 4,000 "
-        "rows are held out. Ratios are to the best cost within the limits. The last column is the best "
-        "rule whose true rates are those that just pass a test on that many rows: the price of the "
-        "evidence, whatever the search.",
+        "rows are held out. Ratios are to the best cost within the limits. The last column is the "
+        "best rule whose true rates are those that just pass a test on that many rows: the price "
+        "of the evidence, whatever the search.",
         table([*header, "A rule is returned", "Its cost ratio", "Ratio that just passes"], rows),
         "One floor on recall (90%), at 95% confidence for all. Each figure is the true cost above "
         "that of the best rule with that recall, as a share of it, over the same 100 samples.",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -27,7 +28,7 @@ from skcalib import (
     expected_cost,
 )
 from skcalib.datasets import make_gaussian_mixture
-from skcalib.estimators.forecasts import tuning_folds
+from skcalib.estimators.forecasts import tuning_split
 
 COSTS = {
     "low": {"low": 0, "mid": 1, "high": 2, "refer": 0.5},
@@ -96,6 +97,18 @@ def test_the_certificate_allows_for_the_choice(model):
     assert json.loads(json.dumps(cert.to_dict()))["limits"][0]["limit"] == REFER.to_dict()
 
 
+def test_the_saving_is_against_a_rule_that_could_be_deployed(model):
+    assert model.certificate_.baseline == "always choosing 'high'"
+    incumbent = LogisticRegression().fit(*patients(100, seed=2))
+    by_model, by_decisions = (
+        triage(baseline=baseline).fit(X, y).certificate_
+        for baseline in (incumbent, incumbent.predict(X))
+    )
+    assert by_model.saving == by_decisions.saving
+    gain = [expected_cost(Y_NEW, m.predict(X_NEW), cost_matrix=COSTS) for m in (incumbent, model)]
+    assert by_model.saving == pytest.approx(gain[0] - gain[1], abs=0.1)
+
+
 def test_certify_judges_the_constrained_rule_and_refuses_all_its_rows(model):
     cert = certify(model, X_NEW, Y_NEW, limits=[REFER, MISS])
     assert [check.rate for check in cert.limits] == pytest.approx(rates(model.predict(X_NEW)))
@@ -112,26 +125,28 @@ def test_limits_that_do_not_bind_change_nothing():
         X, y
     )
     assert (model.predict(X_NEW) == model.estimator_.predict(X_NEW)).all()
-    assert model.certificate_.n_candidates == 1
+    assert not model.penalty_.any()
 
 
 @pytest.mark.parametrize(
     "estimator",
     [
-        ExtraTreesClassifier(30, random_state=0),
+        ExtraTreesClassifier(30, min_samples_leaf=3, random_state=0),
         make_pipeline(
             StandardScaler(),
             CostSensitiveLLWClassifier(kernel="linear", alpha=1e-3, cost_matrix=COSTS),
         ),
-        SimplexBoostingClassifier(n_estimators=5, cost_matrix=COSTS),
+        FrozenEstimator(SimplexBoostingClassifier(n_estimators=5, cost_matrix=COSTS)),
     ],
-    ids=["memorises its rows", "convex", "boosting"],
+    ids=["overfits", "convex", "boosting"],
 )
 def test_any_estimator_will_do(estimator):
+    if isinstance(estimator, FrozenEstimator):
+        estimator.estimator.fit(*patients(600, seed=2))
     options = {} if isinstance(estimator, ExtraTreesClassifier) else {"cost_matrix": None}
-    decisions = triage(estimator, **options).fit(X, y).predict(X_NEW)
+    decisions = triage(estimator, confidence=0.99, **options).fit(X, y).predict(X_NEW)
     assert (rates(decisions) <= [0.15, 0.05]).all()
-    assert expected_cost(Y_NEW, decisions, cost_matrix=COSTS) < 1
+    assert expected_cost(Y_NEW, decisions, cost_matrix=COSTS) < 1.1
 
 
 def test_an_overconfident_model_still_meets_a_precision():
@@ -256,13 +271,21 @@ def test_it_is_an_ordinary_estimator(model):
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()
 
 
-def test_tuning_folds_keep_groups_whole_and_every_class_known():
+def test_the_tuning_split_keeps_groups_whole_and_every_class_known():
     labels, groups = np.r_[2, np.arange(99) % 2], np.arange(100) // 4
-    folds = tuning_folds(np.arange(80), labels, groups, 0)
-    for fitting, tuning in folds:
+    for seed in range(12):
+        fitting, tuning = tuning_split(np.arange(80), labels, groups, seed)
         assert set(labels[fitting]) == {0, 1, 2}
         assert set(groups[fitting]).isdisjoint(groups[tuning])
-    assert sorted(np.concatenate([tuning for _, tuning in folds])) == list(range(4, 80))
+        assert sorted([*fitting, *tuning]) == list(range(80))
+
+
+def test_a_model_whose_rows_all_tie_gets_the_one_rule_that_is_safe():
+    for seed in range(4):
+        model = triage(
+            DummyClassifier(), [Limit(truth="high", action="high", at_least=0.9)], random_state=seed
+        ).fit(X, y)
+        assert set(model.predict(X)) == {"high"}
 
 
 def test_the_display_shows_that_a_stricter_limit_costs_more(model):

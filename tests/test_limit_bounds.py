@@ -87,7 +87,7 @@ def test_an_empty_denominator_shows_nothing():
         found = check(limit, sample, columns=COLUMNS % 2)
         assert (found.holds, found.bound) == (False, 0)
         assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["rate"] is None
-        assert str(found).endswith("is not shown to hold: there was no such held-out row.")
+        assert str(found).endswith("(there was no such held-out row).")
 
 
 def test_a_class_that_the_costs_lack_is_a_false_alarm():
@@ -98,11 +98,11 @@ def test_a_class_that_the_costs_lack_is_a_false_alarm():
 def test_sentences_round_to_the_safe_side():
     ceiling, floor = Limit(action="a", at_most=0.15), Limit(action="a", at_least=0.5)
     assert str(LimitCheck(ceiling, 0.1, 0.12301, True)) == (
-        "The limit that at most 15% of all rows get 'a' holds: the held-out rate is 10%, and the "
-        "true rate is at most 12.4%."
+        "Limit met: at most 15% of all rows get 'a' (10% when held out; the true rate is at most "
+        "12.4%)."
     )
-    assert str(LimitCheck(ceiling, 0.14, 0.15, True)).endswith("holds: the held-out rate is 14%.")
-    assert str(LimitCheck(floor, 0.51, 0.49999, False)).endswith("may be as low as 49.9%.")
+    assert str(LimitCheck(ceiling, 0.14, 0.15, True)).endswith("(14% when held out).")
+    assert str(LimitCheck(floor, 0.51, 0.49999, False)).endswith("may be as low as 49.9%).")
 
 
 def test_a_prior_reweights_shares_but_not_the_rates_within_a_class():

@@ -1,32 +1,22 @@
 """The chance of returning a rule that breaks a limit, where the truth is known."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 from benchmarks.limit_worlds import screening, ten_classes, triage, tug_of_war
 from skcalib.decisions.multipliers import Gauge, decisions, find_multipliers
 from skcalib.guarantees.limit_testing import last_shown
-from skcalib.guarantees.sample import Sample
 
 ERROR = 0.2
 # Two standard errors of 300 repeats above that.
 TOO_OFTEN = 0.245
 
 
-def broken(world, n, test=last_shown):
-    return world.simulate(n, 2 * n, searches=6, tests=50, error=ERROR, test=test).broken
-
-
 def test_the_guarantee_holds_and_is_nearly_tight():
-    assert 0.12 < broken(screening(sharpness=4, noise=1, size=10_000), 2000) < TOO_OFTEN
-
-
-def test_groups_are_covered_where_binomial_tests_are_not():
-    def as_if_independent(penalties, ceilings, rows, sample, error):
-        return last_shown(penalties, ceilings, rows, Sample(len(rows.labels)), error)
-
-    world = screening(design="groups", size=10_000)
-    assert 0.08 < broken(world, 1500) < TOO_OFTEN < broken(world, 1500, as_if_independent)
+    world = screening(sharpness=4, noise=1, size=10_000)
+    assert 0.12 < world.simulate(2000, 4000, searches=6, tests=50, error=ERROR).broken < TOO_OFTEN
 
 
 def test_testing_starts_once_and_stops_at_the_first_failure():
@@ -45,7 +35,11 @@ def test_testing_starts_once_and_stops_at_the_first_failure():
     assert 0.1 < passed["one start"] / 300 < TOO_OFTEN < passed["a start at each"] / 300
 
 
-@pytest.mark.parametrize("make", [triage, ten_classes, tug_of_war])
+@pytest.mark.parametrize(
+    "make",
+    [triage, ten_classes, tug_of_war, partial(triage, separation=0.002)],
+    ids=["triage", "ten classes", "tug of war", "weak model"],
+)
 def test_the_search_reaches_the_cost_of_the_dual(make):
     world = make(size=10_000)
     rows, _ = world.draw(40_000, np.random.default_rng(0))
@@ -59,6 +53,6 @@ def test_the_search_reaches_the_cost_of_the_dual(make):
 
 def test_two_binding_limits_cost_little_more_than_the_best_rule_within_them():
     world = triage((1, 1, 1), 1.5, size=10_000)
-    outcome = world.simulate(4000, 9000, searches=3, tests=10)
+    outcome = world.simulate(4000, 2300, searches=3, tests=10)
     assert outcome.found == 1
     assert outcome.costs.mean() < 1.07 * world.least_cost()

@@ -23,9 +23,11 @@ _MODEL_ROWS = 5
 _OFFSETS = (1.0, 0.5, 0.25, 0.0)
 # In standard errors: far below the noise in any margin.
 _TOLERANCE = 0.1
-# Limits that conflict push each other's multipliers up for ever, so the search gives up after
-# `_PATIENCE` sweeps that bring no gain.
-_MAX_SWEEPS, _PATIENCE = 40, 6
+# An ascent ends after `_PATIENCE` sweeps that bring no gain. Either the limits conflict, or a weak
+# model's rows are being passed to and fro in tiny steps, so it is tried again from far larger
+# multipliers.
+_MAX_SWEEPS, _PATIENCE = 30, 4
+_RESTARTS = (1.0, 30.0, 1000.0)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Multiplier(NamedTuple):
 
     size: float = 0.0
     offset: float = 0.0
+
+    def times(self, factor: float) -> "Multiplier":
+        """The same push, `factor` times as hard."""
+        return Multiplier(factor * self.size, self.offset)
 
     def penalty(self, ceiling: Ceiling, n_outcomes: int) -> np.ndarray:
         """What it adds to the cost matrix."""
@@ -121,13 +127,27 @@ def find_multipliers(
     margins: float | np.ndarray,
     start: Sequence[Multiplier] = (),
 ) -> list[Multiplier] | None:
-    """The least multipliers that give each limit its margin; None if none are found.
-
-    It is coordinate ascent on the dual problem, with momentum for limits that pull against each
-    other.
-    """
+    """The least multipliers that give each limit its margin; None if none are found."""
     costs, margins = np.ascontiguousarray(rows.costs.T), np.broadcast_to(margins, len(gauges))
     found = list(start) or [Multiplier()] * len(gauges)
+    for factor in _RESTARTS:
+        found, is_feasible = _ascend(costs, gauges, margins, [m.times(factor) for m in found])
+        if is_feasible or not found:
+            break
+    return found if is_feasible else None
+
+
+def decisions(
+    rows: Forecasts, gauges: Sequence[Gauge], multipliers: Sequence[Multiplier]
+) -> np.ndarray:
+    """The column of each row under these multipliers."""
+    return _penalised(rows.costs.T, gauges, multipliers).argmin(axis=0)
+
+
+def _ascend(
+    costs: np.ndarray, gauges: Sequence[Gauge], margins: np.ndarray, found: list[Multiplier]
+) -> tuple[list[Multiplier], bool]:
+    """Coordinate ascent on the dual, with momentum. It returns nothing if a line search fails."""
     previous, feasible, shortfalls = found, None, []
     for sweep in range(_MAX_SWEEPS):
         momentum = max(sweep - 1, 0) / (sweep + 2)
@@ -136,7 +156,7 @@ def find_multipliers(
             found[index] = Multiplier()
             least = _least_multiplier(_penalised(costs, gauges, found), gauge, margins[index])
             if least is None:
-                return feasible
+                return feasible or [], feasible is not None
             found[index] = least
         columns = _penalised(costs, gauges, found).argmin(axis=0)
         spare = np.array([gauge.margin(gauge.counts(columns)) for gauge in gauges]) - margins
@@ -145,18 +165,11 @@ def find_multipliers(
             # One limit may have eased another, whose multiplier is then too large.
             is_tight = all(s <= _TOLERANCE or not m.size for s, m in zip(spare, found, strict=True))
             if is_tight or feasible is not None or len(gauges) == 1:
-                return found
+                return found, True
             feasible = found
         elif sweep - np.argmin(shortfalls) >= _PATIENCE:
             break
-    return feasible
-
-
-def decisions(
-    rows: Forecasts, gauges: Sequence[Gauge], multipliers: Sequence[Multiplier]
-) -> np.ndarray:
-    """The column of each row under these multipliers."""
-    return _penalised(rows.costs.T, gauges, multipliers).argmin(axis=0)
+    return feasible or found, feasible is not None
 
 
 def _least_multiplier(costs: np.ndarray, gauge: Gauge, margin: float) -> Multiplier | None:

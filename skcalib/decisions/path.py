@@ -15,6 +15,8 @@ _MARGINS = (-6, -4, -2.5, -1.5, -0.75, 0, 0.75, 1.5, 2.5, 4, 6, 9)
 _STEPS_BETWEEN = 6
 # Halvings of the gap between the last margin that can be had and the first that cannot.
 _HALVINGS = 2
+# The safest rule's multipliers over those of the largest margin.
+_BEYOND = 3.0
 # With this much extra margin, a limit ends the testing in under one run in ten.
 _MOST_EXTRA = 2.0
 
@@ -53,7 +55,14 @@ def _knots(rows: Forecasts, gauges: Sequence[Gauge]) -> list[list[Multiplier]]:
             break
         knots.append(found)
         reached = float(margin)
-    if found is None and reached is not None:
+    if found is not None:
+        # Where many rows tie, as a tree's do, one leaf can give any margin, and the slightest
+        # change in the model can undo it. So the safest rule stands well clear, if it can.
+        beyond = [multiplier.times(_BEYOND) for multiplier in found]
+        columns = decisions(rows, gauges, beyond)
+        if all(gauge.margin(gauge.counts(columns)) >= margin for gauge in gauges):
+            knots.append(beyond)
+    elif reached is not None:
         missed = float(margin)
         for _ in range(_HALVINGS):
             middle = (reached + missed) / 2

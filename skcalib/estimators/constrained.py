@@ -10,8 +10,9 @@ from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skcalib.costs.labels import read_labels
 from skcalib.costs.layers import ends_frozen
-from skcalib.costs.models import unwrap
+from skcalib.costs.models import decisions_of, unwrap
 from skcalib.costs.protocols import HasSumZeroScores, PredictsCosts
 from skcalib.costs.spec import CostSpec
 from skcalib.data.fingerprint import fingerprint
@@ -23,14 +24,14 @@ from skcalib.estimators.forecasts import (
     ceilings_for,
     estimates,
     needs_probabilities,
-    tuning_folds,
+    tuning_split,
 )
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.progress import reporting
-from skcalib.guarantees.holdout import fit_on, random_split, splittable
+from skcalib.guarantees.holdout import fit_on, needs_fitting, random_split, splittable
 from skcalib.guarantees.limit_choice import Part, Study, check_testable
 from skcalib.guarantees.observe import refuse_seen
-from skcalib.guarantees.options import Options
+from skcalib.guarantees.options import Options, is_model
 
 
 class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
@@ -43,8 +44,9 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     Parameters
     ----------
     estimator : estimator, Pipeline or search
-        Anything that `PlugInCostClassifier` takes. It is fitted on the training part, and on up to
-        five folds of that. A `FrozenEstimator` must not have seen the rows given to `fit`.
+        Anything that `PlugInCostClassifier` takes. It is fitted on three quarters of the training
+        part, and the rest tunes the rules; under a single limit it is then refitted on both. A
+        `FrozenEstimator` must not have seen the rows given to `fit`.
     limits : list of Limit
         The rates to keep to.
     confidence : float, default=0.95
@@ -52,6 +54,9 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     test_size : float or int, default=0.3
         The share or number of rows (of groups, with `groups`) held out to test the rules. Around a
         frozen estimator the others only tune the rules, so 0.7 serves better.
+    baseline : estimator, array-like of shape (n,) or one action, optional
+        What the certificate's saving is against, as in `CertifiedClassifier`. By default, the best
+        constant action that keeps the limits, or the best of all if none does.
     cost_matrix, class_prior, training_prior, max_cost
         As for `PlugInCostClassifier`: by default, those of one of ours inside `estimator`. Under
         a `class_prior`, the limits speak of those class frequencies.
@@ -86,6 +91,7 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         *,
         confidence: float = 0.95,
         test_size: float = 0.3,
+        baseline: Any = None,
         cost_matrix: Any = None,
         class_prior: Any = None,
         training_prior: Any = None,
@@ -99,6 +105,7 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         self.limits = limits
         self.confidence = confidence
         self.test_size = test_size
+        self.baseline = baseline
         self.cost_matrix = cost_matrix
         self.class_prior = class_prior
         self.training_prior = training_prior
@@ -141,6 +148,8 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         metadata = {"sample_weight": sample_weight, "costs": costs, "groups": groups}
         options = Options.among(self.get_params(deep=False) | metadata | {"limits": limits})
         X, y = splittable(X, y, options)
+        if np.shape(y)[1:] == (1,):
+            y = read_labels(y)  # A column vector is warned about once.
         with reporting(self, X, y, sample_weight=sample_weight, costs=costs):
             features = self._read_X(X, reset=True)
             self._with_probabilities = needs_probabilities(limits)
@@ -181,27 +190,39 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     def _choose_rule(self, X: Any, y: Any, available: Any, options: Options) -> None:
         template = self._plug_in()
         train, test = random_split(X, options.groups, self.test_size, self.random_state)
-        folds = [(train, train)]
-        if not isinstance(template.estimator, FrozenEstimator):
-            folds = tuning_folds(train, y, options.groups, self.random_state)
-        # With one fold, its model is kept: that saves a fit, and the tuning is exactly for it.
-        model = fit_on(template, X, y, options, folds[0][0] if len(folds) == 1 else train)
+        is_frozen = isinstance(template.estimator, FrozenEstimator)
+        fitting, tuning = (
+            (train, train)
+            if is_frozen
+            else tuning_split(train, y, options.groups, self.random_state)
+        )
+        model = fit_on(template, X, y, options, fitting)
         spec, ceilings = model.cost_spec(), ceilings_for(model, options.limits)
+        X_test, y_test = _safe_indexing(X, test), _safe_indexing(y, test)
         if ends_frozen(self.estimator):
-            inner, features = unwrap(self.estimator, _safe_indexing(X, test))
-            refuse_seen(inner, features, _safe_indexing(y, test), "estimator", options)
+            refuse_seen(*unwrap(self.estimator, X_test), y_test, "estimator", options)
         if available is not None:
             available = read_available(available, spec.actions, len(y), X)
         study = Study(spec, spec.table(y, options.costs, X), y, available, options)
 
+        baseline = options.take(test).baseline
+        if needs_fitting(baseline):
+            baseline = fit_on(baseline, X, y, options, train)
+        elif is_model(baseline):
+            refuse_seen(*unwrap(baseline, X_test), y_test, "baseline", options)
+        if is_model(baseline):
+            forbidden = np.where(study.allowed[test], 0, np.inf)
+            baseline = decisions_of(baseline, X_test, spec, forbidden)
+
         def forecast(fitted: PlugInCostClassifier, rows: np.ndarray) -> Part:
             return rows, *estimates(fitted, _safe_indexing(X, rows), self._with_probabilities)
 
-        tuning = [
-            forecast(model if len(folds) == 1 else fit_on(template, X, y, options, rest), rows)
-            for rest, rows in folds
-        ]
-        self.penalty_, self.certificate_ = study.choose(ceilings, tuning, forecast(model, test))
+        tuned = forecast(model, tuning)
+        # A refit shifts each limit's margin, which costs nothing unless several must balance.
+        if len(ceilings) == 1 and not is_frozen:
+            model = fit_on(template, X, y, options, train)
+        held_out = forecast(model, test)
+        self.penalty_, self.certificate_ = study.choose(ceilings, tuned, held_out, baseline)
         self.estimator_, self.classes_, self.outcomes_ = model, spec.actions, spec.outcomes
 
     def _plug_in(self) -> PlugInCostClassifier:

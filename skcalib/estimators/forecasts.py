@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from skcalib.costs.labels import encode
 from skcalib.decisions.limit import Ceiling, Limit
 from skcalib.estimators.plug_in import PlugInCostClassifier
+from skcalib.guarantees.holdout import random_split
 
-N_FOLDS = 5
-# More rows than this hardly sharpen the search, so further folds are not worth their fits.
-_ENOUGH_TUNING_ROWS = 10_000
+# Cross-fitting would tune on every training row, but for other models than the final one. With
+# two limits it cost no less than setting this share aside, and took two to five times as long.
+TUNING_SHARE = 0.25
 
 #: Expected costs and class probabilities.
 Estimates = tuple[np.ndarray, np.ndarray]
@@ -40,23 +40,20 @@ def estimates(model: PlugInCostClassifier, X: Any, with_probabilities: bool) -> 
     return costs, model.predict_outcomes(X) if with_probabilities else np.ones((len(costs), 1))
 
 
-def tuning_folds(
+def tuning_split(
     train: np.ndarray, y: Any, groups: Any, random_state: Any
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Splits of the `train` rows into rows to fit and rows to tune on. No group is split."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `train` rows, split into rows to fit and rows to tune on. No group is split."""
     units = train if groups is None else encode(groups)[1][train]
-    if (n_units := len(np.unique(units))) < 2:
-        raise ValueError("Only 1 sample or group is left to fit on. Give fit more rows.")
     labels = encode(y)[1][train] if np.size(y) == len(y) else np.zeros(len(train), int)
-    splitter = GroupKFold(min(N_FOLDS, n_units), shuffle=True, random_state=random_state)
-    folds, n_tuning = [], 0
-    for fitting, tuning in splitter.split(train, groups=units):
-        # Every fold's model must know every class, so a class that is all in one fold stays out.
-        is_needed = np.isin(units[tuning], units[~np.isin(labels, labels[fitting])])
-        if not is_needed.all():
-            folds.append((train[np.union1d(fitting, tuning[is_needed])], train[tuning[~is_needed]]))
-        if (n_tuning := n_tuning + np.count_nonzero(~is_needed)) >= _ENOUGH_TUNING_ROWS:
-            break
-    if not folds:
-        raise ValueError("No class has training rows in two folds. Give fit more rows or groups.")
-    return folds
+    is_tuning = np.zeros(len(train), dtype=bool)
+    if len(np.unique(units)) > 1:
+        is_tuning[random_split(train, units, TUNING_SHARE, random_state)[1]] = True
+    # The model must know every class, however rare.
+    is_tuning &= ~np.isin(units, units[~np.isin(labels, labels[~is_tuning])])
+    if not is_tuning.any():
+        raise ValueError(
+            f"{len(train)} sample(s) are too few to fit a model and tune a rule. Give fit more "
+            "rows, or more groups."
+        )
+    return train[~is_tuning], train[is_tuning]

@@ -8,7 +8,7 @@ from scipy.special import betaincinv
 
 from skcalib.decisions.limit import Ceiling, Limit, read_limits
 from skcalib.guarantees.sample import PriorSample, Sample
-from skcalib.theory.bound import rounded_up
+from skcalib.theory.bound import rounded_down, rounded_up
 from skcalib.utils.formats import Stored
 
 # A bound found by bisection is rounded up by at most this share of itself.
@@ -42,19 +42,17 @@ class LimitCheck(Stored):
         return {**vars(self), "limit": self.limit.to_dict(), "rate": rate}
 
     def __str__(self) -> str:
-        verdict = f"The limit that {self.limit} {'holds' if self.holds else 'is not shown to hold'}"
+        verdict = f"Limit {'met' if self.holds else 'not shown'}: {self.limit}"
         if np.isnan(self.rate):
-            return f"{verdict}: there was no such held-out row."
-        finding = f"{verdict}: the held-out rate is {100 * self.rate:.3g}%"
+            return f"{verdict} (there was no such held-out row)."
+        finding = f"{100 * self.rate:.3g}% when held out"
         sign = 1 if self.limit.is_ceiling else -1
-        bound = sign * float(rounded_up(sign * 100 * self.bound)) + 0.0
+        bound = (rounded_up if self.limit.is_ceiling else rounded_down)(100 * self.bound)
         if not self.holds:
-            end = "high" if self.limit.is_ceiling else "low"
-            return f"{finding}, and the true rate may be as {end} as {bound:g}%."
-        if sign * bound >= sign * 100 * self.limit.level - 1e-9:
-            return f"{finding}."
-        end = "most" if self.limit.is_ceiling else "least"
-        return f"{finding}, and the true rate is at {end} {bound:g}%."
+            finding += f"; the true rate may be as {'high' if sign > 0 else 'low'} as {bound}%"
+        elif sign * (100 * self.limit.level - float(bound)) > 1e-9:
+            finding += f"; the true rate is at {'most' if sign > 0 else 'least'} {bound}%"
+        return f"{verdict} ({finding})."
 
 
 def check_limits(

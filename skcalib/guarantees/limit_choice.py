@@ -54,17 +54,23 @@ class Study:
         sample_of(spec, table, self.labels, options)
 
     def choose(
-        self, ceilings: Sequence[Ceiling], tuning: Sequence[Part], held_out: Part
+        self, ceilings: Sequence[Ceiling], tuning: Part, held_out: Part, baseline: Any
     ) -> tuple[np.ndarray, RiskCertificate]:
-        """The penalty of the cheapest rule shown to meet the limits, and its certificate."""
+        """The penalty of the cheapest rule shown to meet the limits, and its certificate.
+
+        `baseline` is one action, the decisions on the held-out rows, or None.
+        """
         error, limits = self.options.error, self.options.limits
-        tuned, tuned_sample = self._forecasts(*map(np.concatenate, zip(*tuning, strict=True)))
+        tuned, tuned_sample = self._forecasts(*tuning)
         tested, sample = self._forecasts(*held_out)
         penalties, gauges = propose(ceilings, tuned, tuned_sample, sample.n_units, error)
         if (penalty := last_shown(penalties, ceilings, tested, sample, error)) is None:
             unit = "rows" if self.options.groups is None else "groups"
             raise ValueError(diagnose(limits, gauges, tuned, tested, sample.n_units, unit, error))
-        return penalty, self._certificate(held_out[0], tested.decide(penalty), len(penalties))
+        if baseline is None:
+            baseline = self._constant_within(ceilings, tuned)
+        columns = tested.decide(penalty)
+        return penalty, self._certificate(held_out[0], columns, len(penalties), baseline)
 
     def _forecasts(
         self, rows: np.ndarray, costs: np.ndarray, probabilities: np.ndarray
@@ -74,12 +80,26 @@ class Study:
         costs = np.where(self.allowed[rows], costs, np.inf)
         return Forecasts(costs, probabilities, labels, sample.shares), sample
 
-    def _certificate(self, rows: np.ndarray, columns: np.ndarray, count: int) -> RiskCertificate:
+    def _constant_within(self, ceilings: Sequence[Ceiling], rows: Forecasts) -> Any:
+        """The cheapest action that keeps the limits if always taken, as referring all does not."""
+        for column in np.argsort(rows.shares @ np.where(self.allowed.all(axis=0), rows.costs, 0)):
+            always = np.full(len(rows.labels), column)
+            counts = [np.array(c.rows(rows.labels, always)) @ rows.shares for c in ceilings]
+            pairs = zip(ceilings, counts, strict=True)
+            if self.allowed[:, column].all() and all(e <= c.level * n for c, (n, e) in pairs):
+                return self.spec.actions[column]
+        return None
+
+    def _certificate(
+        self, rows: np.ndarray, columns: np.ndarray, count: int, baseline: Any
+    ) -> RiskCertificate:
         # The rows chose the rule, so the bounds on its cost must hold for every candidate at once.
         options = replace(self.options.take(rows), n_candidates=count, limits=())
         spec, y = self.spec, _safe_indexing(self.y, rows)
         rule = "the rule that ConstrainedClassifier chose"
         evidence = Evidence.of(spec, self.table[rows], y, spec.actions[columns], options, rule)
+        if baseline is not None:
+            evidence = evidence.against(baseline, "the baseline")
         certificate = issue(evidence, options)
         checks = check_limits(
             self.options.limits,
