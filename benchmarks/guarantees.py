@@ -10,29 +10,40 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.dummy import DummyClassifier
 
+from benchmarks import tight
 from benchmarks.common import arguments, publish, table, timed
 from benchmarks.truth import Setting, draw, fit, simulate, target, truth_of
-from skcalib import PlugInCostClassifier, certify
+from skcalib import Challenger, PlugInCostClassifier, certify, certify_decisions
 from skcalib.guarantees.confidence import METHODS
 
 REPEATS = 1000
 SMOOTH = ["squared", "squared_hinge", "exponential", "logistic"]
-# Every φ meets each kind of costs; the classes, rows and model rotate through their values.
+# The kinds of costs, the classes, the rows and the model rotate through their values.
 SETTINGS = [
     Setting(
         phi,
-        (2, 3, 5, 10)[(i + 2 * j) % 4],
-        costs,
-        (30, 100, 300, 1000, 3000, 10_000)[(i + 2 * j) % 6],
-        ("good", "bad")[(i + j) % 2],
+        (2, 3, 5, 10)[i % 4],
+        ("zero-one", "skewed", "per-example")[i % 3],
+        (30, 100, 300, 1000, 200, 500)[i],
+        ("good", "bad")[i % 2],
     )
     for i, phi in enumerate(["hinge", "absolute", *SMOOTH])
-    for j, costs in enumerate(["zero-one", "skewed", "per-example"])
 ]
+ENUMERATED = [
+    (1, (0, 0.3, 1)),
+    (5, (0, 0.1, 0.4, 1)),
+    (10, (0, 0.1, 0.4, 1)),
+    (20, (0, 0.1, 0.4, 1)),
+    (60, (0, 0.5, 1)),
+]
+RECURRING = {"From 0 to 8": [[0, 1, 5], [4, 0, 1], [1, 8, 0]], "0-1": 1 - np.eye(3)}
 
 
 def coverage(out: Path) -> None:
     outcomes = Parallel(-1)(delayed(simulate)(setting, REPEATS) for setting in SETTINGS)
+    failures = Parallel(-1)(
+        delayed(tight.failure_rate)(c, REPEATS, 0.95) for c in tight.CASES.values()
+    )
 
     def least(outcome, bound: str) -> str:
         return f"{min(v for name, v in outcome.coverage.items() if name.startswith(bound)):.1%}"
@@ -47,20 +58,41 @@ def coverage(out: Path) -> None:
     ]
     header = ["φ", "K", "Costs", "Held-out rows", "Model", "risk_bound", "excess_bound"]
     header += ["calibration_bound", "Deterministic inequalities"]
-    note = (
-        f"Share of {REPEATS:,} fresh samples in which each 95% bound covered the truth. For the "
-        "last two it is the lowest share over the four sources of regret that give a guarantee."
+    publish(
+        out,
+        "coverage",
+        "Coverage",
+        f"Shares of {REPEATS:,} fresh samples in which a 95% bound covered the truth. For a bound "
+        "that is exactly tight, that share has a standard error of 0.7%.",
+        "## Each bound on its own, where it is nearly tight",
+        f"Six inputs and {tight.N_ROWS:,} held-out rows.",
+        table(
+            ["Bound", "Coverage"],
+            [[n, f"{1 - f:.1%}"] for n, f in zip(tight.CASES, failures, strict=True)],
+        ),
+        "## Gaffke's bound, by exact enumeration",
+        "Every possible sample, under each of 1,500 random distributions on these values.",
+        table(
+            ["Rows", "Values", "Least coverage"],
+            [
+                [n, values, f"{1 - tight.exact_failure_rate(n, values, 1500):.2%}"]
+                for n, values in ENUMERATED
+            ],
+        ),
+        "## Whole certificates of fitted models",
+        "The last two bounds show the lowest share over no regret and three stated sources of it.",
+        table(header, rows),
     )
-    publish(out, "coverage", "Coverage", note, table(header, rows))
 
 
 def tightness_row(setting: Setting) -> list:
     model, train = fit(setting, n_components="auto")
-    truth, test = truth_of(model, draw(setting, 400_000, 1)), draw(setting, setting.n_held_out, 2)
+    truth, test = truth_of(model, draw(setting, 100_000, 1)), draw(setting, setting.n_held_out, 2)
     cert = certify(model, test.X, target(test), surrogate_regret=truth.regret)
     reference = PlugInCostClassifier(cost_matrix=model.cost_matrix).fit(train.X, target(train))
     estimate = certify(model, test.X, target(test), reference=reference).surrogate_regret
-    ratios = cert.calibration_bound / cert.excess_bound, cert.excess_bound / truth.excess
+    without_data = model.calibration_bound_(truth.regret)
+    ratios = without_data / cert.excess_bound, cert.excess_bound / truth.excess
     return [*setting[:3], truth.excess, cert.excess_bound, *ratios, estimate / truth.regret]
 
 
@@ -79,7 +111,14 @@ def tightness(out: Path) -> None:
     rows.append(
         ["**median**", "", "", "", "", *np.median([row[5:] for row in rows], axis=0).tolist()]
     )
-    header = ["φ", "K", "Costs", "True excess", "excess_bound", "calibration_bound / excess_bound"]
+    header = [
+        "φ",
+        "K",
+        "Costs",
+        "True excess",
+        "excess_bound",
+        "calibration_bound_(r) / excess_bound",
+    ]
     header += ["excess_bound / true excess", "Estimated / true regret"]
     publish(
         out,
@@ -91,9 +130,18 @@ def tightness(out: Path) -> None:
         "## The risk bound",
         "Costs of 0, 0.1, 0.4 and 1 with chances 0.88, 0.08, 0.03 and 0.01; 1,000 rows; "
         "the mean of 200 samples.",
-        table(["Method", "risk_bound − risk", "Against Hoeffding"], risk_widths()),
-        "## Speed on a million rows and 10 classes",
-        table(["Source of regret", "φ", "Seconds beyond prediction"], certify_seconds()),
+        table(
+            ["Method", "risk_bound − risk", "Against betting", "Against the normal approximation"],
+            risk_widths(),
+        ),
+        "## Recurring inputs",
+        "Ten distinct inputs, three classes and 1,000 rows; a rule that ignores one of the inputs. "
+        "Medians over 100 random problems. The comparison is release 0.1.0's bound: the lesser of "
+        "a bet on the cost at 4% and Hoeffding's inequality on the cells at 0.5%.",
+        table(
+            ["Costs", "True excess", "excess_bound", "Split bound", "Times tighter"],
+            [recurring_inputs(name, np.array(matrix)) for name, matrix in RECURRING.items()],
+        ),
     )
 
 
@@ -111,30 +159,70 @@ def risk_widths() -> list[list]:
             for costs in samples
         ]
         widths[method] = float(np.mean([cert.risk_bound - cert.risk for cert in found]))
-    return [[method, width, width / widths["hoeffding"]] for method, width in widths.items()]
+    normal = float(np.mean([1.645 * costs[:, 0].std() / np.sqrt(1000) for costs in samples]))
+    return [
+        [name, width, width / widths["betting"], width / normal] for name, width in widths.items()
+    ]
 
 
-def certify_seconds() -> list[list]:
-    rows = []
-    for phi in ("squared_hinge", "logistic"):
-        setting = Setting(phi, 10, "skewed", 10**6, "good")
-        (model, train), test = fit(setting), draw(setting, 10**6, 2)
-        reference = PlugInCostClassifier(cost_matrix=model.cost_matrix).fit(train.X, train.y)
-        _, predicting = timed(partial(model.predict, test.X), 1.0)
-        _, referring = timed(partial(reference.predict, test.X), 1.0)
-        sources = {
-            "none": {},
-            "surrogate_regret": {"surrogate_regret": 0.05},
-            "conditional_costs": {"conditional_costs": test.conditional_costs},
-            "reference_regret": {"reference": reference, "reference_regret": 0.05},
-        }
-        for source, options in sources.items():
-            _, seconds = timed(partial(certify, model, test.X, test.y, **options), 5.0)
-            rows.append([source, phi, seconds - predicting - referring * ("reference" in options)])
-    return rows
+def recurring_inputs(name: str, matrix: np.ndarray) -> list:
+    rng, rows = np.random.default_rng(0), []
+    for _ in range(100):
+        chances, x = rng.dirichlet(np.ones(3), 10), rng.integers(10, size=1000)
+        y, rho = (rng.random((1000, 1)) > chances.cumsum(1)[x, :-1]).sum(1), chances @ matrix
+        rule = np.r_[0, rho.argmin(1)[1:]]
+        cert = certify_decisions(y, rule[x], cost_matrix=matrix, cells=x)
+        best = (np.eye(10)[x].T @ matrix[y]).min(1).sum() / 1000
+        betting = certify_decisions(
+            y, rule[x], cost_matrix=matrix, method="betting", confidence=0.96
+        )
+        hoeffding = cert.risk - best + matrix.max() * np.sqrt(2 * np.log(200) / 1000)
+        split, truth = (
+            min(hoeffding, betting.risk_bound),
+            (rho[range(10), rule] - rho.min(1)).mean(),
+        )
+        rows.append([truth, cert.excess_bound, split, split / cert.excess_bound])
+    return [name, *np.median(rows, axis=0).tolist()]
 
 
-PARTS = {"coverage": coverage, "tightness": tightness}
+def certify_seconds(phi: str, costs: str, n: int) -> list[float]:
+    setting = Setting(phi, 10, costs, n, "good")
+    (model, train), test = fit(setting), draw(setting, n, 2)
+    plug_in = PlugInCostClassifier(cost_matrix=model.cost_matrix)
+    challenger = Challenger(plug_in).fit(train.X, target(train))
+    _, predicting = timed(partial(model.predict, test.X), 0.3)
+    _, referring = timed(partial(challenger.predict, test.X), 0.3)
+    # Each source, with the number of models that it has to run.
+    sources = [
+        ({}, 0),
+        ({"reference": challenger}, 1 + len(challenger.copies_)),
+        ({"surrogate_regret": 0.05}, 0),
+        ({"conditional_costs": test.conditional_costs}, 0),
+        ({"reference": challenger.estimator_, "reference_regret": 0.05}, 1),
+    ]
+    return [
+        timed(partial(certify, model, test.X, target(test), **options), 0.3)[1]
+        - predicting
+        - runs * referring
+        for options, runs in sources
+    ]
+
+
+def speed(out: Path) -> None:
+    cases = [("squared_hinge", "skewed"), ("logistic", "skewed"), ("squared_hinge", "per-example")]
+    header = ["Rows", "φ", "Costs", "No regret", "Challenger", "surrogate_regret"]
+    rows = [[n, *case, *certify_seconds(*case, n)] for n in (1000, 10**6) for case in cases]
+    note = "Seconds beyond one prediction by each model, with 10 classes, by source of the regret."
+    publish(
+        out,
+        "certify",
+        "Time to certify",
+        note,
+        table([*header, "conditional_costs", "reference_regret"], rows),
+    )
+
+
+PARTS = {"coverage": coverage, "tightness": tightness, "speed": speed}
 
 if __name__ == "__main__":
     options = arguments(__doc__, PARTS, data=False)

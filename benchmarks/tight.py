@@ -80,7 +80,7 @@ def evidence_of(rng, reference=FULL, ratio: float | None = None, known: bool = F
     )
 
 
-# Each case returns its bound less the truth, or the reverse for a lower bound: it fails if negative.
+# Each case returns how far its bound is on the safe side of the truth.
 def upper(rng, confidence, truth=None, **options):
     return certified(rng, confidence, **options).risk_bound - (truth or risk(MODEL))
 
@@ -101,7 +101,7 @@ def saving_over_constants(rng, confidence):
 def copied_rows(rng, confidence):
     """The docs' recipe: the dearest class is copied four times, and `groups` alone undoes that."""
     x, y = draw(rng)
-    rows = np.repeat(np.arange(len(y)), np.where(y == 0, 5, 1))
+    rows = np.repeat(np.arange(len(y)), np.where(y == 2, 5, 1))
     options = {"cost_matrix": LABELLED, "groups": rows, "confidence": confidence}
     return certify_decisions(y[rows], RULE[x][rows], **options).risk_bound - risk(MODEL)
 
@@ -140,7 +140,7 @@ def regret_from(rng, confidence, stated=None, **world):
 
 def margins(rng, confidence):
     """Against the least population value of λ·r + E[c·g] over all λ."""
-    found, r = evidence_of(rng), 0.02
+    found, r = evidence_of(rng), 0.6
     runner_up, top = np.sort(SCORES, axis=1)[:, -2:].T
     values = [
         weight * r + (RHO[INPUTS, RULE] * margin_factor(LOSS, top, runner_up, weight)).mean()

@@ -35,7 +35,7 @@ def no_margin(self, values, low, high, error, **_):
     return self.mean(values) if error > 1e-9 else high
 
 
-def ignoring_groups(self, n_rows, groups, weights, method, start=Sample.__init__):
+def correcting_twice(self, n_rows, groups, weights, method, start=Sample.__init__):
     rows = np.unique(groups, return_inverse=True)[1]
     start(self, n_rows, None, 1 / np.bincount(rows)[rows] ** 2, method)
 
@@ -52,7 +52,7 @@ def imputing(self, costs):
         (Sample, "upper", no_margin, "margin-aware bound"),
         (PriorSample, "upper", no_margin, "risk_bound under class_prior"),
         (Game, "log_odds", lambda *_: 1e-3, "excess from cells"),
-        (Sample, "__init__", ignoring_groups, "risk_bound, copied rows with groups"),
+        (Sample, "__init__", correcting_twice, "risk_bound, copied rows with groups"),
         (Evidence, "at_most", imputing, "risk_bound, dearest costs unmeasured"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

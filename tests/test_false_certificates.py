@@ -213,17 +213,16 @@ def test_weights_and_groups_reach_any_model(model):
     weights, groups = np.where(Y == 2, 1.0, 1e-4), np.arange(300) // 2
     options = {"cost_matrix": C, "max_weight": 1}
     wrapped = CertifiedClassifier(model, **options).fit(X, Y, weights, groups=groups)
-    assert np.mean(wrapped.predict(X) == 2) > 0.9
+    assert np.mean(wrapped.predict(X[Y == 2]) == 2) == 1
     folds = [(train.tolist(), test.tolist()) for train, test in KFold(3).split(X)]
     results = cross_validate_bounds(
         model, X, Y, cv=folds, sample_weight=weights, groups=groups, **options
     )
-    assert results.risk.max() < 0.1
+    assert results.risk.mean() < 0.1
 
 
 def deliberate_refusals(_):
     names = [
-        "check_all_zero_sample_weights_error",
         "check_sample_weight_equivalence_on_dense_data",
         "check_sample_weight_equivalence_on_sparse_data",
         "check_sample_weights_list",

@@ -91,4 +91,7 @@ class WrappingClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstima
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.estimator).input_tags
+        # While unfitted, or cross-validation would read a table of costs as labels.
+        if get_tags(self.estimator).estimator_type is None and not hasattr(self, "estimator_"):
+            tags.estimator_type = None
         return tags

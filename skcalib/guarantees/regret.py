@@ -44,10 +44,10 @@ def informed_regret(evidence: Evidence, options: Options, error: float) -> Regre
         return _from_conditional_costs(evidence, scores, error)
     if evidence.reference is None:
         return None
-    shrunk, losses, cap = _shrunk(scores, scores.values)
+    shrunk, losses, cap = shrunk_scores(scores, scores.values)
     if evidence.curve is not None:
         rivals = evidence.reference, *evidence.curve.copies
-        full, *copies = (_shrunk(scores, _optimal(scores, r, _MILD_FLOOR))[1] for r in rivals)
+        full, *copies = (shrunk_scores(scores, rival_scores(scores, r))[1] for r in rivals)
         values, reach = extrapolated(losses - full, [c - full for c in copies], evidence.curve)
         regret = scores.sample.upper(values, -reach * cap, reach * cap, error)
         assumption = (
@@ -56,11 +56,13 @@ def informed_regret(evidence: Evidence, options: Options, error: float) -> Regre
         )
         return Regret(regret, "challenger", shrunk, assumption)
     stated = options.regret_for("reference_regret", phi)
-    theirs = _optimal(
+    theirs = rival_scores(
         scores, evidence.reference, _MILD_FLOOR if stated is None else _NEGLIGIBLE_FLOOR
     )
     if stated is None:
-        return Regret(scores.sample.mean(losses - _shrunk(scores, theirs)[1]), "reference", shrunk)
+        return Regret(
+            scores.sample.mean(losses - shrunk_scores(scores, theirs)[1]), "reference", shrunk
+        )
     differences = losses - surrogate(scores.calibration.loss, theirs, scores.shifted)
     assumption = (
         f"the reference's surrogate regret is at most {stated:g}, as stated (reference_regret)"
@@ -71,7 +73,7 @@ def informed_regret(evidence: Evidence, options: Options, error: float) -> Regre
 
 def uninformed_regret(scores: Scores, error: float) -> Regret:
     """The regret is at most the surrogate risk itself."""
-    shrunk, losses, cap = _shrunk(scores, scores.values)
+    shrunk, losses, cap = shrunk_scores(scores, scores.values)
     return Regret(scores.sample.upper(losses, 0.0, cap, error), "none", shrunk)
 
 
@@ -107,13 +109,13 @@ def _from_conditional_costs(evidence: Evidence, scores: Scores, error: float) ->
     )
 
 
-def _optimal(scores: Scores, rival: Rival, floor: float) -> np.ndarray:
+def rival_scores(scores: Scores, rival: Rival, floor: float = _MILD_FLOOR) -> np.ndarray:
     """The scores that would be optimal under the model's φ if the rival's costs were true."""
     rho = np.maximum(rival.costs[scores.rows] / (scores.calibration.max_cost or 1.0), floor)
     return scores.calibration.loss.optimal_scores(rho)
 
 
-def _shrunk(scores: Scores, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def shrunk_scores(scores: Scores, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """Scores shrunk by a rule that depends only on φ and K, their losses, and the cap on those."""
     loss, k = scores.calibration.loss, values.shape[1]
     # Room for a confident row, (K − 1, −1, ..., −1), unless φ grows very fast.
