@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 from sklearn.base import is_regressor
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
@@ -62,11 +64,7 @@ def svm(split: Split) -> Decide:
 
 
 def hist_gradient_boosting(split: Split) -> Decide:
-    if sparse.issparse(split.X):
-        # It needs dense input, so it gets the most frequent terms.
-        frequent = np.argsort(-split.X.getnnz(axis=0))[:_DENSE_COLUMNS]
-        X, X_test = (part[:, frequent].toarray() for part in (split.X, split.X_test))
-        split = split._replace(X=X, X_test=X_test)
+    split = split.frequent_terms(_DENSE_COLUMNS).densified()  # It needs dense input.
     params = {"early_stopping": False, "l2_regularization": 1, "random_state": 0}
     models = HistGradientBoostingClassifier(**params), HistGradientBoostingRegressor(**params)
     return plug_in(split.scaled(), *models)
@@ -79,9 +77,50 @@ def random_forest(split: Split) -> Decide:
     )
 
 
+def extra_trees(split: Split) -> Decide:
+    params = {"n_estimators": 300, "n_jobs": 2, "random_state": 0}
+    return plug_in(split.scaled(), ExtraTreesClassifier(**params), ExtraTreesRegressor(**params))
+
+
+def catboost(split: Split) -> Decide:
+    """At its defaults, with its own handling of text columns and missing values."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    params = {"verbose": False, "allow_writing_files": False, "random_seed": 0}
+    if isinstance(split.X, pd.DataFrame):
+        split = split.with_times_as_numbers()
+        params["cat_features"] = list(split.X.select_dtypes(exclude="number"))
+    if split.matrix is None:
+        return _all_costs_at_once(split, CatBoostRegressor(loss_function="MultiRMSE", **params))
+    return _all_costs_at_once(split, CatBoostClassifier(**params))
+
+
+def real_mlp(split: Split) -> Decide:
+    """With half its default epochs. It stops by log loss, since the rule needs probabilities."""
+    from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
+
+    split = split.densified().scaled()
+    params = {"n_epochs": 128, "n_threads": 1, "device": "cpu", "random_state": 0}
+    if split.matrix is None:
+        return _all_costs_at_once(split, RealMLP_TD_Regressor(**params))
+    model = RealMLP_TD_Classifier(val_metric_name="cross_entropy", use_ls=False, **params)
+    return _all_costs_at_once(split, model)
+
+
+def _all_costs_at_once(split: Split, model) -> Decide:
+    """The plug-in rule, for models whose tags do not say that they take several targets."""
+    if split.matrix is None:
+        model.fit(split.X, split.costs / split.costs.mean())
+        return lambda: model.predict(split.X_test).argmin(axis=1)
+    model.fit(split.X, split.y)
+    return lambda: (model.predict_proba(split.X_test) @ split.matrix[model.classes_]).argmin(axis=1)
+
+
 def tuned_lightgbm(split: Split, seconds: float) -> Decide:
     """Random search by three-fold cost, from the defaults, until the time is about spent."""
     from lightgbm import LGBMClassifier, LGBMRegressor
+
+    split = split.encoded()
 
     def fit(part: Split, params: dict) -> Decide:
         params = params | {"verbosity": -1, "subsample_freq": 1, "random_state": 0, "n_jobs": 2}
