@@ -2,88 +2,77 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import pairwise, starmap
 from typing import Any
 
 import numpy as np
 
 from skcalib.boosting.objectives import Objective
+from skcalib.boosting.settings import Settings
+from skcalib.data.task import Task
 from skcalib.utils.extras import require
 from skcalib.utils.threads import n_threads, serial_blas
 
 _ROUNDS_PER_CHECK = 10
 
 
-@dataclass(frozen=True)
-class Trees:
-    """What the trees see and how they grow; `params` are LightGBM's."""
-
-    X: Any
-    #: The rows that have any cost.
-    used: np.ndarray
-    categorical: list[int]
-    params: dict[str, Any]
-    #: The share of rounds that try one random threshold for each column.
-    random_share: float
-
-
 def boost(
-    trees: Trees,
-    objectives: list[Objective],
-    held_out: list[np.ndarray],
-    max_rounds: int,
+    task: Task,
+    settings: Settings,
+    objective: Objective,
+    starts: list[np.ndarray],
     should_stop: Callable[[int, list[np.ndarray]], bool],
 ) -> list[Any]:
-    """Grow a model on each objective, without the matching `held_out` rows, which may be none.
+    """Grow a model without each of `task.left_out`, from the matching (n, width) start.
 
-    At the start and every few rounds, `should_stop` sees their number and each model's sums of
-    trees on all rows.
+    At first and every few rounds, `should_stop` sees their number and each model's values on all
+    rows.
     """
     threads = n_threads()
     # Separate models use the cores better than LightGBM's threads within one small model.
-    workers = min(threads, len(held_out))
-    pairs = zip(objectives, held_out, strict=True)
-    models = [_Model(trees, objective, rows, threads // workers) for objective, rows in pairs]
+    workers = min(threads, len(starts))
+    models = [
+        _Growing(task, settings, objective, start, rows, number, threads // workers)
+        for number, (start, rows) in enumerate(zip(starts, task.left_out, strict=True))
+    ]
     with serial_blas(), ThreadPoolExecutor(workers) as pool:
         # A lone model stays on this thread: a second team of OpenMP threads runs many times slower.
         each = pool.map if workers > 1 else map
-        checks = [0, *range(0, max_rounds, _ROUNDS_PER_CHECK), max_rounds]
+        checks = [0, *range(0, settings.n_estimators, _ROUNDS_PER_CHECK), settings.n_estimators]
         for rounds in starmap(range, pairwise(checks)):
-            if should_stop(rounds.stop, list(each(_Model.grow, models, [rounds] * len(models)))):
+            if should_stop(rounds.stop, list(each(_Growing.grow, models, [rounds] * len(models)))):
                 break
     return [model.booster for model in models]
 
 
-def cut(booster: Any, rounds: int) -> Any:
-    """The first rounds of a model, without its training data."""
-    text = booster.model_to_string(num_iteration=rounds)
-    return require("lightgbm", "boosting").Booster(model_str=text)
-
-
-class _Model:
+class _Growing:
     def __init__(
-        self, trees: Trees, objective: Objective, held_out: np.ndarray, threads: int
+        self,
+        task: Task,
+        settings: Settings,
+        objective: Objective,
+        start: np.ndarray,
+        held_out: np.ndarray,
+        number: int,
+        threads: int,
     ) -> None:
-        lightgbm = require("lightgbm", "boosting")
-        training = np.setdiff1d(trees.used, held_out)
-        self._trees, self._training, self._held_out = trees, training, held_out
-        self._derivatives = objective.derivatives_on(training)
-        self._held_out_X = trees.X[held_out]
-        self._sums = np.zeros((trees.X.shape[0], objective.width))
+        lightgbm, X = require("lightgbm", "boosting"), task.inputs.table
+        self._training, self._held_out, self._held_out_X = (
+            task.rest(held_out),
+            held_out,
+            X[held_out],
+        )
+        self._derivatives = objective.derivatives_on(self._training)
+        self._start, self._values = np.asfortranarray(start[self._training]), start
+        self._random_share, self._seed = settings.extra_trees, task.seed + number
         # LightGBM keeps its log level for each thread, and resets its thread count on every call.
-        self._setting = {"verbosity": -1, "num_threads": threads}
-        params = trees.params | {
-            "objective": "none",
-            "metric": "none",
-            "num_class": objective.width,
-            "deterministic": True,
-            **self._setting,
-        }
+        self._every_call = {"verbosity": -1, "num_threads": threads}
+        params = settings.lightgbm_params(task) | self._every_call
+        params |= {"num_class": start.shape[1], "seed": self._seed}
         rows = lightgbm.Dataset(
-            trees.X[training],
-            np.zeros(len(training)),
-            categorical_feature=trees.categorical or "auto",
+            X[self._training],
+            np.zeros(len(self._training)),
+            categorical_feature=task.categorical or "auto",
             params=params,
         )
         self.booster = lightgbm.Booster(params, rows)
@@ -91,25 +80,28 @@ class _Model:
         self._can_split = any(rows.feature_num_bin(j) > 1 for j in range(rows.num_feature()))
 
     def grow(self, rounds: range) -> np.ndarray:
-        before, share = self.booster.current_iteration(), self._trees.random_share
+        before, share = self.booster.current_iteration(), self._random_share
         for number in rounds if self._can_split else ():
             is_random = int((number + 1) * share) > int(number * share)
             # Setting any parameter restarts the random thresholds, so each round needs a seed.
-            seed = (self._trees.params["seed"] + 7919 * number) % 2**30
+            seed = int(np.random.SeedSequence([self._seed, number]).generate_state(1)[0] >> 2)
             self.booster.reset_parameter(
-                {"extra_trees": is_random, "extra_seed": seed, **self._setting}
+                {"extra_trees": is_random, "extra_seed": seed, **self._every_call}
             )
-            self.booster.update(fobj=lambda sums, _: self._derivatives(sums))
+            self.booster.update(fobj=lambda sums, _: self._derivatives(self._plus_start(sums)))
         if self.booster.current_iteration() > before:
-            self._sums = self._sums.copy()
-            self.booster.eval_train(self._note_training_sums)
+            self._values = np.array(self._values)
+            self.booster.eval_train(self._note_training_values)
             if len(self._held_out):
-                self._sums[self._held_out] += self.booster.predict(
-                    self._held_out_X, raw_score=True, start_iteration=before, **self._setting
-                )
-        return self._sums
+                self._values[self._held_out] += self.booster.predict(
+                    self._held_out_X, raw_score=True, start_iteration=before, **self._every_call
+                ).reshape(len(self._held_out), -1)
+        return self._values
 
-    def _note_training_sums(self, sums: np.ndarray, _: Any) -> list[Any]:
+    def _plus_start(self, sums: np.ndarray) -> np.ndarray:
+        return self._start + sums.reshape(self._start.shape)
+
+    def _note_training_values(self, sums: np.ndarray, _: Any) -> list[Any]:
         """A metric is LightGBM's public way to see them without walking every tree again."""
-        self._sums[self._training] = sums
+        self._values[self._training] = self._plus_start(sums)
         return []

@@ -1,19 +1,25 @@
-"""What boosted trees minimise: the surrogate or, for a start, the log loss of classes."""
+"""What boosted trees minimise, as a function of t = start + the sum of the trees."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
+from skcalib.data.task import COST_FLOOR
+from skcalib.decisions.smoothed_cost import smoothed_costs
 from skcalib.theory.loss import Loss
-from skcalib.theory.table1 import Exponential
 
 Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
-#: Under predicted costs, whose mean is 1, so that the scores optimal for them are finite.
-COST_FLOOR = 1e-3
+# The temperature of the held-out choice, as a share of the scores' size.
+_SOFTNESS = 0.1
+# Where φ is flat, a leaf would see no cost in crossing back over the margin.
+_LEAST_CURVATURE = 0.1
+# Trees grow overconfident long before they stop ranking the classes better, and the logits are
+# rescaled afterwards. So the held-out log loss is taken at the best of these factors.
+_LOGIT_SCALES = (1.0, 0.85, 0.7, 0.55)
 
 
 def check_boostable(loss: Loss) -> None:
@@ -26,84 +32,101 @@ def check_boostable(loss: Loss) -> None:
         )
 
 
-class Objective(Protocol):
-    """A function of f, the (n, width) sums of trees."""
+def centred(values: np.ndarray) -> np.ndarray:
+    """Each row less its mean."""
+    return values - values.mean(axis=1, keepdims=True)
 
-    @property
-    def width(self) -> int: ...
+
+class Objective(Protocol):
+    """A loss of the (n, width) values t."""
 
     def derivatives_on(self, rows: np.ndarray) -> Derivatives:
-        """The map from f on these rows to the gradient and the diagonal of the Hessian."""
+        """The map from t on these rows to the gradient and the diagonal of the Hessian."""
 
-    def scores(self, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """The (n, K) sum-zero scores of these rows."""
+    def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
+        """What early stopping minimises: a sum over the rows, in which a mistake counts about 1."""
 
 
-def centred(sums: np.ndarray) -> np.ndarray:
-    """f − mean(f)."""
-    return sums - sums.mean(axis=1, keepdims=True)
+@dataclass(frozen=True)
+class _Regression:
+    """Weighted rows with (n, width) targets."""
+
+    targets: np.ndarray
+    weights: np.ndarray
+
+    def derivatives_on(self, rows: np.ndarray) -> Derivatives:
+        # Column by column, as LightGBM keeps t.
+        targets, weights = np.asfortranarray(self.targets[rows]), self.weights[rows, None]
+
+        def derivatives(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            gradient, hessian = self._derivatives(values, targets)
+            return weights * gradient, weights * hessian
+
+        return derivatives
+
+    def _derivatives(self, values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
+        raise NotImplementedError
+
+
+class LogLoss(_Regression):
+    """For class probabilities softmax(t)."""
+
+    def _derivatives(self, values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
+        chances, k = softmax(values, axis=1), targets.shape[1]
+        return chances - targets, k / (k - 1) * chances * (1 - chances)
+
+    def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
+        truth = self.targets[rows] * self.weights[rows, None]
+        return min(-np.vdot(log_softmax(s * values, axis=1), truth) for s in _LOGIT_SCALES)
+
+
+class Poisson(_Regression):
+    """For expected costs exp(t). It needs no counts: its minimiser is any target's mean."""
+
+    def _derivatives(self, values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
+        means, targets = np.exp(values), targets + COST_FLOOR
+        # The true Hessian, the mean alone, lets a cost far above its estimate overshoot.
+        return means - targets, (means + targets) / 2
+
+    def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
+        return _smoothed_cost(-values, self.targets[rows] * self.weights[rows, None])
+
+
+class SquaredError(_Regression):
+    """For standardised targets of either sign."""
+
+    def _derivatives(self, values: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
+        return values - targets, np.ones_like(values)
+
+    def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
+        return float(self.weights[rows] @ np.square(values - self.targets[rows]).sum(axis=1))
 
 
 @dataclass(frozen=True)
 class Surrogate:
-    """Σ costs·φ(t) over t = start + f − mean(f). `costs` and `start` are (n, K)."""
+    """Σ costs·φ(t − mean(t)), for weighted (n, K) costs."""
 
     costs: np.ndarray
     loss: Loss
-    start: np.ndarray
-
-    @property
-    def width(self) -> int:
-        return self.costs.shape[1]
 
     def derivatives_on(self, rows: np.ndarray) -> Derivatives:
-        # Column by column, as LightGBM keeps f.
-        costs, start = np.asfortranarray(self.costs[rows]), np.asfortranarray(self.start[rows])
-        loss, k = self.loss, self.width
+        costs, loss, k = np.asfortranarray(self.costs[rows]), self.loss, self.costs.shape[1]
 
-        def derivatives(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            scores = start + centred(sums)
+        def derivatives(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            scores = centred(values)
             curvature = costs * loss.curvature(scores)
             if np.isfinite(loss.minimiser):
-                # Where φ is flat, a leaf would see no cost in crossing back over the margin.
-                curvature += 0.1 * costs
+                curvature += _LEAST_CURVATURE * costs
             hessian = curvature * (1 - 2 / k) + curvature.sum(axis=1, keepdims=True) / k**2
             return centred(costs * loss.derivative(scores)), hessian
 
         return derivatives
 
-    def scores(self, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return self.start[rows] + centred(sums)
+    def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
+        # The surrogate itself would stop far too soon: a few confident mistakes raise it long
+        # before the decisions stop improving.
+        return _smoothed_cost(values, self.costs[rows])
 
 
-def expected_costs(logits: np.ndarray, class_costs: np.ndarray) -> np.ndarray:
-    """Positive (n, K) costs under the softmax of the logits."""
-    return softmax(logits, axis=1) @ class_costs + COST_FLOOR
-
-
-@dataclass(frozen=True)
-class LogLoss:
-    """The weighted log loss of softmax(log_prior + f); row j of `class_costs` is class j's."""
-
-    labels: np.ndarray
-    weights: np.ndarray
-    class_costs: np.ndarray
-    log_prior: np.ndarray
-
-    @property
-    def width(self) -> int:
-        return len(self.class_costs)
-
-    def derivatives_on(self, rows: np.ndarray) -> Derivatives:
-        weights, k = self.weights[rows, None], self.width
-        truth = np.asfortranarray(self.labels[rows, None] == np.arange(k))
-
-        def derivatives(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            chances = softmax(sums + self.log_prior, axis=1)
-            return weights * (chances - truth), k / (k - 1) * weights * chances * (1 - chances)
-
-        return derivatives
-
-    def scores(self, sums: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        costs = expected_costs(sums + self.log_prior, self.class_costs)
-        return Exponential().optimal_scores(costs)
+def _smoothed_cost(scores: np.ndarray, costs: np.ndarray) -> float:
+    return float(smoothed_costs(centred(scores).T, costs.T, _SOFTNESS).sum())

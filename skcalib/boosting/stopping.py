@@ -1,58 +1,48 @@
-"""Choosing the number of boosting rounds by held-out cost."""
+"""Choosing the number of boosting rounds on held-out rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skcalib.boosting.growth import Trees, boost, cut
+from skcalib.boosting.growth import boost
 from skcalib.boosting.objectives import Objective
-from skcalib.decisions.smoothed_cost import smoothed_costs
+from skcalib.boosting.settings import Settings
+from skcalib.boosting.trees import Trees
+from skcalib.data.task import Task
 
-_SOFTNESS = 0.1
-_GAIN = 0.995
+# More rounds must lower the held-out loss by this share of itself, and by this part of a mistake.
+# On easy data the loss goes on shrinking by a steady share long after the last mistake is gone.
+_RELATIVE_GAIN, _ABSOLUTE_GAIN = 0.005, 0.5
 
 
 class Grown(NamedTuple):
-    """Models cut to their best round, with each one's sums of trees on the training rows."""
-
-    boosters: list[Any]
-    sums: list[np.ndarray]
-    rounds: int
-
-
-@dataclass(frozen=True)
-class EarlyStopping:
-    """Grows a model without each of `left_out`, to be averaged; the last leaves out nothing.
-
-    The held-out surrogate would stop far too soon: a few confident mistakes raise it long before
-    the decisions stop improving. So the (K, n) `costs` decide.
-    """
+    """Trees cut to their best round, with each model's (n, width) values on all rows."""
 
     trees: Trees
-    costs: np.ndarray
-    left_out: list[np.ndarray]
-    max_rounds: int
-    report: Callable[[str], bool]
+    values: list[np.ndarray]
 
-    def grow(self, objectives: list[Objective], patience: int, fewest: int) -> Grown:
-        """Keep at least `fewest` rounds, and stop `patience` rounds after the last gain."""
-        costs = self.costs[:, np.concatenate(self.left_out)]
-        lowest, best = np.inf, Grown([], [], 0)
 
-        def should_stop(rounds: int, sums: list[np.ndarray]) -> bool:
-            nonlocal lowest, best
-            if not costs.size or rounds < fewest:
-                best = Grown([], sums, rounds)
-                return rounds >= fewest and self.report(f"round {rounds}")
-            parts = zip(objectives, sums, self.left_out, strict=True)
-            scores = np.vstack([each.scores(f[rows], rows) for each, f, rows in parts])
-            cost = smoothed_costs(scores.T, costs, _SOFTNESS).mean()
-            if cost < _GAIN * lowest:
-                lowest, best = cost, Grown([], sums, rounds)
-            message = f"round {rounds}: held-out cost {cost:.4g} of a random action's"
-            return self.report(message) or rounds >= best.rounds + patience
+def out_of_fold(task: Task, values: list[np.ndarray]) -> np.ndarray:
+    """The values of `task.scored`, each from the model that left it out."""
+    return np.vstack([each[rows] for each, rows in zip(values, task.left_out, strict=True)])
 
-        models = boost(self.trees, objectives, self.left_out, self.max_rounds, should_stop)
-        return best._replace(boosters=[cut(model, best.rounds) for model in models if best.rounds])
+
+def grow(
+    task: Task, settings: Settings, objective: Objective, starts: list[np.ndarray], fewest: int = 1
+) -> Grown:
+    """Keep at least `fewest` rounds, and stop some rounds after the last gain."""
+    scored, lowest, best_rounds, best_values = task.scored, np.inf, 0, starts
+
+    def should_stop(rounds: int, values: list[np.ndarray]) -> bool:
+        nonlocal lowest, best_rounds, best_values
+        if not len(scored) or rounds < fewest:
+            best_rounds, best_values = rounds, values
+            return rounds >= fewest and task.report(f"round {rounds}")
+        loss = objective.held_out_loss(out_of_fold(task, values), scored)
+        if loss + max(_RELATIVE_GAIN * loss, _ABSOLUTE_GAIN) < lowest:
+            lowest, best_rounds, best_values = loss, rounds, values
+        is_asked = task.report(f"round {rounds}: held-out loss {loss / len(scored):.4g}")
+        return is_asked or rounds >= best_rounds + settings.n_iter_no_change
+
+    boosters = boost(task, settings, objective, starts, should_stop)
+    return Grown(Trees.cut(boosters, best_rounds), best_values)

@@ -1,15 +1,71 @@
-"""Blend weights and the overall scale of the scores, from out-of-fold scores."""
+"""Blending members' estimates of per-example costs."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize, nnls
 from scipy.special import softmax
 
-from skcalib.theory.loss import Loss
+from skcalib.data.task import Task
+from skcalib.decisions.rearrangement import in_order_of
+from skcalib.decisions.smoothed_cost import typical_size
 from skcalib.utils.threads import serial_blas
 
+# In units of cost: members cannot tell smaller estimates apart.
+_RESOLUTION = 0.03
+# Far above rounding noise, so that tied costs keep their order through any later arithmetic.
+_GAP = 1e-8
+# The temperature of the smoothed choice, for scores of unit size.
 _SOFTNESS = 0.15
+# The pull towards equal weights is worth this many rows that carry cost.
 _PRIOR_ROWS = 10.0
+# Mistakes that the rows happened not to show: a blend cannot win by dodging a single one.
 _UNSEEN_MISTAKES = 0.5
+
+
+@dataclass
+class CostPool:
+    """Costs from a linear blend, in the order that a blend of their logarithms gives the actions.
+
+    Much of the error in an estimated cost is common to a row's actions and changes no decision, so
+    the order is fitted for cheap decisions and the sizes for accuracy. It is part of the stored
+    format.
+    """
+
+    #: On each member's scores.
+    ranking: np.ndarray
+    #: On each member's costs.
+    sizing: np.ndarray
+    #: Each member's part in the two blends; they sum to 1.
+    weights: np.ndarray
+    #: The least of several noisy estimates is too low, by this much on average.
+    optimism: float = 0.0
+
+    @classmethod
+    def fit(cls, task: Task, estimates: np.ndarray) -> "CostPool":
+        """For (members, rows, K) estimates of `task.scored`."""
+        equal = np.full(len(estimates), 1 / len(estimates))
+        if not task.held_out:
+            return cls(equal, equal, equal)
+        costs, weights = task.costs[task.scored], task.weights[task.scored]
+        scores, weighted = _scores(estimates).transpose(0, 2, 1), costs.T * weights
+        sizes = np.array([typical_size(each, weighted) or 1.0 for each in scores])
+        ranking = blend_weights(scores / sizes[:, None, None], weighted)
+        roots = np.sqrt(weights)[:, None]
+        design = (np.maximum(estimates, 0.0) * roots).reshape(len(estimates), -1).T
+        sizing = nnls(design, (costs * roots).ravel())[0]
+        shares = ranking + (sizing / sizing.sum() if sizing.any() else ranking)
+        pool = cls(ranking / sizes, sizing, shares / 2)
+        pooled = pool(estimates)
+        errors = (costs - pooled)[np.arange(len(costs)), pooled.argmin(axis=1)]
+        pool.optimism = float(np.average(errors, weights=weights))
+        return pool
+
+    def __call__(self, estimates: np.ndarray) -> np.ndarray:
+        """The (n, K) costs."""
+        costs = np.tensordot(self.sizing, np.maximum(estimates, 0.0), 1) + self.optimism
+        scores = np.tensordot(self.ranking, _scores(estimates), 1)
+        return in_order_of(scores, np.maximum(costs, _GAP), _GAP)
 
 
 def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -23,7 +79,6 @@ def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
         chances = softmax(np.tensordot(weights / _SOFTNESS, scores, 1), axis=0)
         return chances, (chances * costs).sum(axis=0)
 
-    # Mistakes that the rows happened not to show: a blend cannot win by dodging a single one.
     unseen = _UNSEEN_MISTAKES * np.square(costs).sum() / (costs.sum() or 1.0) + 1e-12
     paid = choice(equal)[1]
     pull = _PRIOR_ROWS * np.square(paid).sum() / (paid.sum() + 1e-12) ** 2
@@ -42,10 +97,6 @@ def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
     return softmax(found.x)
 
 
-def best_scale(scores: np.ndarray, costs: np.ndarray, loss: Loss) -> float:
-    """The factor on (K, n) scores that minimises the surrogate. It changes no decision."""
-
-    def risk(log_scale: float) -> float:
-        return float(np.log1p((costs * loss.value(np.exp(log_scale) * scores)).sum()))
-
-    return float(np.exp(minimize_scalar(risk, bounds=(-5.0, 3.0), method="bounded").x))
+def _scores(estimates: np.ndarray) -> np.ndarray:
+    logs = np.log(np.maximum(estimates, 0.0) + _RESOLUTION)
+    return logs.mean(axis=2, keepdims=True) - logs

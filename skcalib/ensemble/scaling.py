@@ -1,70 +1,89 @@
-"""A view of a raw table in which distances mean something, whatever its units and outliers."""
+"""A view of a table in which distances mean something, whatever its units and outliers."""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import normalize
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, RobustScaler, StandardScaler
 
-from skcalib.data.columns import Categories
+from skcalib.data.rows import dense
+from skcalib.data.task import Inputs
 
-#: Plain arrays, since it is part of a stored model.
-Scaling = dict[str, np.ndarray]
+# A sparse matrix of no more columns than this is treated as the table that it is.
+_WIDEST_DENSIFIED = 300
+# A sparse row gets the length of 30 standardised columns, which the default penalties suit.
+_SPARSE_LENGTH = np.sqrt(30.0)
+# The commonest categories of all columns get an indicator each.
+_MOST_INDICATORS = 400
+# Rare values stay within this many standard deviations, as do new values far outside the old.
+_FURTHEST = 8.0
 
-_MOST_INDICATORS = 40
-#: A sparse row's squared length: that of 30 standardised columns, which default penalties suit.
-SPARSE_ROW_SQUARE = 30.0
+
+class Scaling:
+    """Numbers, then indicators of categories and of gaps; or tf-idf, for wide sparse data.
+
+    It is part of the stored format.
+    """
+
+    def __init__(self, X: Any, categorical: list[int]) -> None:
+        self.tf_idf = None
+        if sparse.issparse(X) and X.shape[1] > _WIDEST_DENSIFIED:
+            self.tf_idf, self.sources = TfidfTransformer().fit(_damped(X)), np.arange(X.shape[1])
+            return
+        X = dense(X)
+        low, high, gaps = np.fmin.reduce(X), np.fmax.reduce(X), np.isnan(X)
+        is_number = (low < high) & ~np.isin(np.arange(X.shape[1]), categorical)
+        is_flag = ((low == X) | (high == X) | gaps).all(axis=0)
+        # The arcsinh is linear near the median and logarithmic in the tails. The first scaler sets
+        # the unit of a column whose quantiles coincide.
+        squash = make_pipeline(
+            StandardScaler(),
+            RobustScaler(quantile_range=(10, 90)),
+            FunctionTransformer(np.arcsinh),
+            StandardScaler(),
+        )
+        # A two-valued column differs by 2 whether it is rare or not, as a balanced one would.
+        kinds = [(is_number & ~is_flag, squash), (is_number & is_flag, MinMaxScaler((-1, 1)))]
+        self.scalers = [
+            (np.flatnonzero(mask), scaler.fit(X[:, mask].astype(np.float64)))
+            for mask, scaler in kinds
+            if mask.any()
+        ]
+        self.levels = _common_levels(X, categorical)
+        self.gappy = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
+        parts = [columns for columns, _ in self.scalers]
+        # The last column is constant, so that there is always one.
+        self.sources = np.concatenate([*parts, self.levels[0], self.gappy, [0]])
+
+    def add_to(self, inputs: Inputs) -> Inputs:
+        """The inputs with their scaled form."""
+        return inputs._replace(scaled=self._transform(inputs.table), sources=self.sources)
+
+    def _transform(self, X: Any) -> Any:
+        if self.tf_idf is not None:
+            return (self.tf_idf.transform(_damped(X)) * _SPARSE_LENGTH).astype(np.float32)
+        X, (columns, codes) = dense(X), self.levels
+        numbers = [scaler.transform(X[:, own].astype(np.float64)) for own, scaler in self.scalers]
+        indicators = [2.0 * (X[:, columns] == codes), np.isnan(X[:, self.gappy])]
+        scaled = np.hstack([*numbers, *indicators, np.zeros((len(X), 1))])
+        return np.nan_to_num(scaled.clip(-_FURTHEST, _FURTHEST), copy=False).astype(np.float32)
 
 
-def fit_scaling(X: Any, categories: Categories) -> Scaling:
-    """What `apply_scaling` needs to know about the training rows."""
-    if sparse.issparse(X):
-        return {
-            "rarity": 1
-            + np.log((1 + X.shape[0]) / (1 + (X != 0).sum(axis=0))).view(np.ndarray).ravel()
-        }
-    is_numeric = np.array([values is None for values in categories])
-    missing = np.isnan(X)
-    numeric = np.flatnonzero(is_numeric & ~missing.all(axis=0))
-    values = X[:, numeric].astype(np.float64)
-    centre = np.nanmedian(values, axis=0)
-    deviations = np.nan_to_num(np.abs(values - centre))
-    unit = 2 * deviations.mean(axis=0)
-    scaling = {"numeric": numeric, "centre": centre, "unit": np.where(unit > 0, unit, 1.0)}
-    squashed = _squashed(X, scaling)
-    # A two-valued column differs by 2 whether it is rare or not, as a balanced one would.
-    is_flag = ((squashed == squashed.min(axis=0)) | (squashed == squashed.max(axis=0))).all(axis=0)
-    spread = np.where(is_flag, np.ptp(squashed, axis=0) / 2, squashed.std(axis=0))
-    levels = [
-        (column, code)
-        for column, names in enumerate(categories)
-        for code in range(min(len(names or ()), _MOST_INDICATORS))
+def _damped(X: Any) -> Any:
+    """Counts on a logarithmic scale. A gap counts as absent."""
+    damped = sparse.csr_matrix(X, dtype=np.float64, copy=True)
+    damped.data = np.arcsinh(np.nan_to_num(damped.data))
+    return damped
+
+
+def _common_levels(X: np.ndarray, categorical: list[int]) -> np.ndarray:
+    """The columns and the codes of the categories that get an indicator."""
+    found = [
+        (-count, column, code)
+        for column in categorical
+        for code, count in zip(*np.unique(X[:, column], return_counts=True), strict=True)
+        if 1 < count < len(X) and not np.isnan(code)
     ]
-    return scaling | {
-        "spread": np.where(spread > 0, spread, np.inf),
-        "gappy": np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)),
-        "levels": np.array(levels, dtype=np.intp).reshape(-1, 2).T,
-    }
-
-
-def apply_scaling(X: Any, scaling: Scaling) -> Any:
-    """Squashed numbers, then indicators of categories and of gaps; tf-idf for sparse columns."""
-    if "rarity" in scaling:
-        damped = sparse.csr_matrix(X, dtype=np.float64, copy=True)
-        damped.data = np.arcsinh(damped.data) * scaling["rarity"][damped.indices]
-        return normalize(damped) * np.sqrt(SPARSE_ROW_SQUARE)
-    columns, codes = scaling["levels"]
-    parts = [
-        _squashed(X, scaling) / scaling["spread"],
-        2.0 * (X[:, columns] == codes),
-        np.isnan(X[:, scaling["gappy"]]),
-    ]
-    view = np.hstack(parts)
-    return view if view.shape[1] else np.zeros((len(view), 1))
-
-
-def _squashed(X: np.ndarray, scaling: Scaling) -> np.ndarray:
-    """Linear near the median and logarithmic in the tails; a gap sits at the median."""
-    return np.nan_to_num(
-        np.arcsinh((X[:, scaling["numeric"]] - scaling["centre"]) / scaling["unit"])
-    )
+    return np.array(sorted(found)[:_MOST_INDICATORS], dtype=np.intp).reshape(-1, 3).T[1:]

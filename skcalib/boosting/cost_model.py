@@ -1,0 +1,174 @@
+"""From a model of probabilities or costs to what a user asks for, in the user's terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.isotonic import isotonic_regression
+
+from skcalib.boosting.means import boost_least, certain_class
+from skcalib.boosting.objectives import centred
+from skcalib.boosting.trees import Trees
+from skcalib.costs.spec import shift
+from skcalib.data.task import COST_FLOOR, Inputs, Model, Task
+from skcalib.data.training_set import TrainingSet
+from skcalib.decisions.rearrangement import in_order_of
+from skcalib.theory.loss import Loss
+
+# In units of cost: an action that is ever dearer than another is never estimated to be free.
+_LEAST_ESTIMATE = 1e-9
+
+
+class Request(NamedTuple):
+    """What an estimator asks to have fitted. `task` and `order` are those of `Task.of`."""
+
+    data: TrainingSet
+    task: Task
+    order: np.ndarray
+    loss: Loss
+    n_outcomes: int
+
+
+class Estimated(NamedTuple):
+    """A model of a task's targets, as an estimator fits it."""
+
+    model: Model
+    #: For `task.scored`.
+    out_of_fold: np.ndarray
+    #: Whatever else the estimator wants back.
+    details: Any = None
+
+
+@dataclass
+class CostModel:
+    """Sum-zero scores, expected costs and class probabilities that agree with one another.
+
+    With a `matrix`, all come from the model of `classes`. Otherwise the costs have a model of their
+    own. It is part of the stored format.
+    """
+
+    loss: Loss
+    unit: float
+    #: For each of the user's actions, its number in the task.
+    actions: np.ndarray
+    matrix: np.ndarray | None
+    classes: Model | None = None
+    #: (classes, outcomes): each class's prior ratio, in the column of its outcome.
+    to_outcomes: Any = None
+    costs: Model | None = None
+    #: The model of each row's least cost.
+    least: Model | None = None
+    #: The unit of each action's estimate: 0 for an action that is always free.
+    units: Any = None
+    #: For each capped action, the knots of a rising map from its estimate to what the cap removed.
+    excess: dict[int, np.ndarray] = field(default_factory=dict)
+    #: Trees on the surrogate. They start from `constant` scores, or else from the optimal ones.
+    surrogate: Trees = field(default_factory=lambda: Trees([], 0))
+    constant: np.ndarray | None = None
+
+    def scores(self, inputs: Inputs) -> np.ndarray:
+        """The (n, K) sum-zero scores."""
+        return self._scores(inputs, None if self.constant is not None else self._estimates(inputs))
+
+    def expected_costs(self, inputs: Inputs, shifted: bool) -> np.ndarray:
+        """The (n, K) costs, which rank the actions exactly as the scores do."""
+        estimates = self._estimates(inputs)
+        costs = self.shifted_costs(estimates)
+        if self.matrix is not None and not shifted:
+            costs = self._outcomes(estimates) @ self.matrix
+        elif self.least is not None and not shifted:
+            costs += self.least.predict(inputs)
+        return in_order_of(self._scores(inputs, estimates), costs)
+
+    def outcomes(self, inputs: Inputs) -> np.ndarray:
+        """The (n, outcomes) probabilities."""
+        assert self.classes is not None
+        return self._outcomes(self.classes.predict(inputs))
+
+    def shifted_costs(self, estimates: np.ndarray) -> np.ndarray:
+        """The costs above a row's minimum that some estimates of the task's targets imply."""
+        estimates = np.maximum(estimates, 0.0 if self.matrix is not None else _LEAST_ESTIMATE)
+        if self.matrix is not None:
+            return self._outcomes(estimates) @ shift(self.matrix)
+        costs = estimates[:, self.actions] * self.units
+        for action, knots in self.excess.items():
+            costs[:, action] += np.interp(costs[:, action], *knots)
+        return costs
+
+    def optimal_scores(self, estimates: np.ndarray) -> np.ndarray:
+        """The scores that minimise the surrogate if the estimates are right."""
+        return self.loss.optimal_scores(self.shifted_costs(estimates) / self.unit + COST_FLOOR)
+
+    def _estimates(self, inputs: Inputs) -> np.ndarray:
+        model = self.costs or self.classes
+        assert model is not None
+        return model.predict(inputs)
+
+    def _outcomes(self, estimates: np.ndarray) -> np.ndarray:
+        odds = estimates @ self.to_outcomes
+        return odds / np.maximum(odds.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+    def _scores(self, inputs: Inputs, estimates: Any) -> np.ndarray:
+        if self.constant is None:
+            scores = self.optimal_scores(estimates)
+        else:
+            scores = np.tile(self.constant, (inputs.table.shape[0], 1))
+        if self.surrogate.boosters:
+            scores += centred(self.surrogate.sums(inputs.table))[:, self.actions]
+        return scores
+
+
+def fit_cost_model(
+    request: Request, estimate: Callable[[Task], Estimated]
+) -> tuple[CostModel, Task, Estimated]:
+    """Estimate what is needed. Also returns the task and the fit that the decisions rest on."""
+    data, task, order, loss, n_outcomes = request
+    model = CostModel(loss, data.cost_unit, np.argsort(order), data.matrix)
+    if data.labels is not None:
+        classes, outcomes = task.of_classes(data)
+        model.to_outcomes = (
+            np.equal.outer(outcomes, np.arange(n_outcomes)) * np.c_[classes.prior_ratios]
+        )
+        model.matrix = _matrix(data, task.rows, n_outcomes) if len(outcomes) > 1 else None
+        if len(outcomes) == 1:
+            model.classes = certain_class()
+        else:
+            fit = estimate(classes)
+            model.classes = fit.model
+            if model.matrix is not None:
+                return model, classes, fit
+    assert data.table is not None
+    fit, table = estimate(task), data.table[task.rows]
+    model.costs, model.least = fit.model, boost_least(task, table.min(axis=1))
+    model.units = data.cost_unit * shift(table).any(axis=0)
+    if task.held_out:
+        removed = (shift(table) - task.costs[:, model.actions] * data.cost_unit)[task.scored]
+        estimates, weights = model.shifted_costs(fit.out_of_fold), task.weights[task.scored]
+        for action in np.flatnonzero(capped_actions(data)):
+            model.excess[action] = _rising_map(estimates[:, action], removed[:, action], weights)
+    return model, task, fit
+
+
+def capped_actions(data: TrainingSet) -> np.ndarray:
+    """A mask of the actions whose costs in a task are below the true ones."""
+    return (data.capped_costs() < data.costs).any(axis=1)
+
+
+def _matrix(data: TrainingSet, rows: np.ndarray, n_outcomes: int) -> np.ndarray | None:
+    """The user's matrix or, if the costs beside the labels depend on those alone, that one."""
+    if data.matrix is not None:
+        return data.matrix
+    assert data.table is not None and data.labels is not None
+    table, labels = data.table[rows], data.labels[rows]
+    matrix = np.zeros((n_outcomes, table.shape[1]))
+    matrix[labels] = table
+    return matrix if np.array_equal(matrix[labels], table) else None
+
+
+def _rising_map(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The knots of the isotonic regression of y on x."""
+    knots, group = np.unique(x, return_inverse=True)
+    totals = np.bincount(group, weights)
+    means = np.bincount(group, weights * y) / totals
+    return np.array([knots, isotonic_regression(means, sample_weight=totals, y_min=0.0)])

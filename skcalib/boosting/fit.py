@@ -1,0 +1,75 @@
+"""The whole fit of boosted trees: probabilities or costs first, then the surrogate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skcalib.boosting.cost_model import (
+    CostModel,
+    Estimated,
+    Request,
+    capped_actions,
+    fit_cost_model,
+)
+from skcalib.boosting.means import boost_means
+from skcalib.boosting.objectives import Surrogate
+from skcalib.boosting.pooling import LogPool, Pooled
+from skcalib.boosting.settings import Settings
+from skcalib.boosting.stopping import Grown, grow, out_of_fold
+from skcalib.boosting.trees import Trees
+from skcalib.data.task import COST_FLOOR, Task
+from skcalib.theory.loss import Loss
+
+# After a good start, the surrogate's trees help at once or not at all.
+_PATIENCE_AFTER_A_START = 10
+
+
+def fit_boosting(
+    request: Request,
+    settings: Settings,
+    *,
+    from_constant: bool,
+    early_stopping: bool,
+) -> tuple[CostModel, Trees]:
+    """The model, and the trees of its probabilities or costs."""
+
+    def with_folds(task: Task) -> Task:
+        return task if early_stopping else replace(task, held_out=[])
+
+    def estimate(task: Task) -> Estimated:
+        task = with_folds(task)
+        means, by_model = boost_means(task, settings)
+        if task.labels is None or not task.held_out:
+            return Estimated(means, out_of_fold(task, by_model), (means.trees, by_model))
+        pool = LogPool.fit(task, out_of_fold(task, by_model)[None])
+        by_model = [pool(estimates[None]) for estimates in by_model]
+        calibrated = Pooled({"boosting": means}, pool)
+        return Estimated(calibrated, out_of_fold(task, by_model), (means.trees, by_model))
+
+    data, task, order, loss, _ = request
+    model, task, fit = fit_cost_model(request._replace(task=with_folds(task)), estimate)
+    task, (trees, by_model) = with_folds(task), fit.details
+    if data.free_action is not None:
+        return model, trees
+    if from_constant:
+        constant, grown = boost_surrogate(task, settings, loss)
+        model.constant, model.surrogate = constant[model.actions], grown.trees
+    elif not capped_actions(data).any():
+        # The surrogate sees capped costs, so it would undo the caution that the true ones call for.
+        starts = [model.optimal_scores(estimates)[:, order] for estimates in by_model]
+        patience = min(settings.n_iter_no_change, _PATIENCE_AFTER_A_START)
+        briefly = replace(settings, n_iter_no_change=patience)
+        model.surrogate = grow(task, briefly, _surrogate(task, loss), starts, fewest=0).trees
+    return model, trees
+
+
+def boost_surrogate(task: Task, settings: Settings, loss: Loss) -> tuple[np.ndarray, Grown]:
+    """The best constant scores, and trees on the surrogate that start from them."""
+    objective = _surrogate(task, loss)
+    constant = loss.optimal_scores(objective.costs.mean(axis=0, keepdims=True) + COST_FLOOR)[0]
+    starts = [np.broadcast_to(constant, task.costs.shape)] * len(task.left_out)
+    return constant, grow(task, settings, objective, starts)
+
+
+def _surrogate(task: Task, loss: Loss) -> Surrogate:
+    return Surrogate(task.costs * task.true_weights[:, None], loss)

@@ -1,0 +1,81 @@
+"""Calibrating class probabilities out of fold: one model's, or a weighted product of several."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from skcalib.data.task import Inputs, Model, Task
+from skcalib.utils.threads import serial_blas
+
+# A model that gives exact zeros, as a forest does, cannot tell chances below this apart.
+_RESOLUTION = 0.005
+_TINY = 1e-12
+# Penalties, in units of log likelihood: on unequal weights, on a sum of weights other than 1 (it
+# would be infinite where no held-out row is wrong), and on the classes' offsets.
+_UNEQUAL, _SHARPENING, _OFFSETS = 3.0, 1.0, 3.0
+
+
+@dataclass
+class LogPool:
+    """Probabilities in proportion to prior·exp(offset)·Π (estimate / prior)^weight.
+
+    It is part of the stored format.
+    """
+
+    prior: np.ndarray
+    #: (models, classes) amounts that keep the estimates away from 0.
+    floors: np.ndarray
+    weights: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def fit(cls, task: Task, estimates: np.ndarray) -> "LogPool":
+        """The pool of least log loss, for (models, rows, classes) estimates of `task.scored`."""
+        count, prior = len(estimates), task.mean
+        is_coarse = (estimates <= 0).any(axis=(1, 2)) | (not task.held_out)
+        floors = np.where(is_coarse[:, None], np.minimum(_RESOLUTION, prior / 4), _TINY)
+        pool = cls(prior, floors, np.full(count, 1 / count), np.zeros(len(prior)))
+        evidence, weights = pool._evidence(estimates), task.weights[task.scored, None]
+        truth = task.targets[task.scored] * weights
+
+        def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
+            own, offsets = point[:count], point[count:]
+            logs = log_softmax(np.log(prior) + offsets + np.tensordot(own, evidence, 1), axis=1)
+            errors, spread, excess = np.exp(logs) * weights - truth, own - own.mean(), own.sum() - 1
+            penalty = _UNEQUAL * spread @ spread + _SHARPENING * excess**2
+            slopes = np.tensordot(evidence, errors) + 2 * (_UNEQUAL * spread + _SHARPENING * excess)
+            return (
+                penalty + _OFFSETS * offsets @ offsets - np.vdot(logs, truth),
+                np.r_[slopes, errors.sum(axis=0) + 2 * _OFFSETS * offsets],
+            )
+
+        start = np.r_[pool.weights, pool.offsets]
+        bounds = [(0, None)] * count + [(None, None)] * len(prior)
+        with serial_blas():
+            found = minimize(objective, start, jac=True, bounds=bounds, options={"maxiter": 50}).x
+        return cls(prior, floors, found[:count], found[count:])
+
+    def __call__(self, estimates: np.ndarray) -> np.ndarray:
+        """The (n, classes) probabilities."""
+        logits = np.tensordot(self.weights, self._evidence(estimates), 1)
+        return softmax(np.log(self.prior) + self.offsets + logits, axis=1)
+
+    def _evidence(self, estimates: np.ndarray) -> np.ndarray:
+        floors = self.floors[:, None]
+        logs = np.log((np.maximum(estimates, 0.0) + floors) / (self.prior + floors))
+        return logs - logs.mean(axis=2, keepdims=True)
+
+
+@dataclass
+class Pooled:
+    """Models by name, and the pool of their estimates. It is part of the stored format."""
+
+    models: dict[str, Model]
+    pool: Any
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """The pooled probabilities or costs."""
+        return self.pool(np.array([model.predict(inputs) for model in self.models.values()]))

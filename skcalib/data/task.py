@@ -1,0 +1,152 @@
+"""What boosted trees and the members of an ensemble are asked to estimate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from sklearn.utils import _safe_indexing, indexable
+
+from skcalib.data.folds import N_FOLDS, held_out_folds, undersampled
+from skcalib.data.training_set import TrainingSet
+
+#: Added to costs, in their unit, so that their logarithms and the scores for them are finite.
+COST_FLOOR = 1e-3
+
+
+class Inputs(NamedTuple):
+    """The same rows in each form that a model may read."""
+
+    #: Numbers, with codes for categories and NaN for gaps.
+    table: Any
+    #: X as the user gave it.
+    given: Any = None
+    #: Finite columns of one size. An ensemble adds them for its members.
+    scaled: Any = None
+    #: The column of `table` behind each column of `scaled`.
+    sources: Any = None
+
+
+class Model(Protocol):
+    """A fitted estimate of a task's targets."""
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """The (n, width) class probabilities or expected costs."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows whose class probabilities or, without `labels`, expected costs are to be estimated.
+
+    Classes and actions are numbered in an order that their names do not decide, and costs are in
+    units of an ordinary mistake, so that a random fit depends on neither names nor units.
+    """
+
+    inputs: Inputs
+    #: Where these rows are in `inputs.given`.
+    rows: np.ndarray
+    categorical: list[int]
+    #: With a mean of 1.
+    weights: np.ndarray
+    #: The (n, K) costs above each row's minimum, unweighted, and with prohibitive ones capped.
+    costs: np.ndarray
+    labels: np.ndarray | None
+    #: The rows of each fold.
+    held_out: list[np.ndarray]
+    seed: int
+    #: Told of each step; returns True to ask for an early stop.
+    report: Callable[[str], bool]
+    #: After undersampling, each class's share of all rows over its share of these.
+    prior_ratios: np.ndarray | None = None
+
+    @classmethod
+    def of(
+        cls,
+        data: TrainingSet,
+        inputs: Inputs,
+        categorical: list[int],
+        seed: int,
+        report: Callable[[str], bool],
+    ) -> tuple["Task", np.ndarray]:
+        """The task of estimating the costs, and the user's column of each of its actions."""
+        rows = np.flatnonzero(data.weights)
+        shares = data.weights[rows] / data.weights.sum()
+        # Rounded, to lose the noise that a change of units leaves in the last digits.
+        costs = (data.capped_costs()[:, rows] / shares).astype(np.float32).astype(np.float64)
+        order = np.argsort(costs @ np.random.default_rng(0).random(len(rows)))
+        if len(rows) < data.rows.n_rows:
+            inputs = inputs._replace(table=inputs.table[rows])
+        folds = held_out_folds(data, rows, None, seed)
+        weights = shares * len(rows)
+        task = cls(inputs, rows, categorical, weights, costs[order].T, None, folds, seed, report)
+        return task, order
+
+    def of_classes(self, data: TrainingSet) -> tuple["Task", np.ndarray]:
+        """The task of estimating the labels' probabilities, and the outcome behind each class."""
+        assert data.labels is not None
+        outcomes, first, codes = np.unique(
+            data.labels[self.rows], return_index=True, return_inverse=True
+        )
+        order = np.argsort(first)
+        labels = np.argsort(order)[codes]
+        kept = undersampled(labels, self.costs.max(axis=1) * self.weights, self.seed)
+        rows, weights = self.rows[kept], self.weights[kept] / self.weights[kept].mean()
+        shares = np.bincount(labels, self.weights) / self.n_rows
+        task = replace(
+            self,
+            inputs=self.inputs
+            if kept.all()
+            else Inputs(self.inputs.table[kept], self.inputs.given),
+            rows=rows,
+            weights=weights,
+            costs=self.costs[kept],
+            labels=labels[kept],
+            held_out=held_out_folds(data, rows, labels[kept], self.seed),
+            prior_ratios=shares * len(rows) / np.bincount(labels[kept], weights),
+        )
+        return task, outcomes[order]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def true_weights(self) -> np.ndarray:
+        """`weights` that undo any undersampling."""
+        if self.prior_ratios is None:
+            return self.weights
+        return self.weights * self.prior_ratios[self.labels]
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        """The (n, width) values whose conditional mean is wanted."""
+        if self.labels is None:
+            return self.costs
+        return np.equal.outer(self.labels, np.arange(self.labels.max() + 1)).astype(np.float64)
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        """The best constant estimate."""
+        return self.weights @ self.targets / self.n_rows
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The rows that get an out-of-fold estimate, fold after fold."""
+        return np.concatenate([np.arange(0), *self.held_out])
+
+    @property
+    def left_out(self) -> list[np.ndarray]:
+        """The rows that each model of an average leaves out.
+
+        Four or five folds' models together do as well as a refit. Fewer get one on all rows.
+        """
+        return self.held_out + [np.arange(0)] * (len(self.held_out) < N_FOLDS - 1)
+
+    def given_rows(self) -> Any:
+        """These rows of X as the user gave it."""
+        return _safe_indexing(indexable(self.inputs.given)[0], self.rows)
+
+    def rest(self, left_out: np.ndarray) -> np.ndarray:
+        """The rows outside a fold."""
+        return np.delete(np.arange(self.n_rows), left_out)

@@ -1,0 +1,110 @@
+"""Choosing the members for a task, fitting them on its folds, and blending them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skcalib.boosting.cost_model import Estimated
+from skcalib.boosting.pooling import LogPool, Pooled
+from skcalib.boosting.settings import Settings
+from skcalib.data.task import Inputs, Task
+from skcalib.ensemble.blend import CostPool
+from skcalib.ensemble.boosted import fit_boosted_means, fit_boosted_scores
+from skcalib.ensemble.foreign import fit_foreign
+from skcalib.ensemble.forest import fit_forest
+from skcalib.ensemble.kernel import fit_kernel
+from skcalib.ensemble.linear import fit_linear
+from skcalib.ensemble.member import Member
+from skcalib.ensemble.network import fit_networks
+from skcalib.ensemble.scaling import Scaling
+from skcalib.theory.loss import Loss
+
+BUILT_IN = {"boosting", "surrogate_boosting", "forest", "kernel", "network", "linear"}
+_TREES = Settings(n_estimators=300, n_iter_no_change=20)
+# A network on more columns takes longer than the other members together.
+_WIDEST_NETWORK = 500
+# A member with less of the weight is not worth storing or running.
+_NEGLIGIBLE = 0.03
+
+
+@dataclass
+class Blend:
+    """Pooled members, with the scaling of their columns. It is part of the stored format."""
+
+    scaling: Scaling
+    pooled: Pooled
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """Class probabilities or costs."""
+        return self.pooled.predict(self.scaling.add_to(inputs))
+
+
+class Summary(NamedTuple):
+    """What the fit showed about the members."""
+
+    #: They sum to 1, and are 0 for a member that was dropped.
+    weights: dict[str, float]
+    #: Each member's estimates for the task's `rows`: out of fold, unless there were no folds.
+    estimates: dict[str, np.ndarray]
+    rows: np.ndarray
+    importances: np.ndarray
+
+
+def fit_blend(
+    loss: Loss, estimators: dict[str, Any], announce: Callable[[str], None], task: Task
+) -> Estimated:
+    """The `Blend` of the built-in members and a user's `estimators`, with its `Summary`."""
+    scaling = Scaling(task.inputs.table, task.categorical)
+    task = replace(task, inputs=scaling.add_to(task.inputs))
+    members = _built_in(task, loss)
+    members |= {name: partial(fit_foreign, estimator) for name, estimator in estimators.items()}
+    fits = {}
+    for name, member in members.items():
+        announce(f"fitting {name}")
+        fits[name] = member(task)
+
+    def pool_of(names: list[str]) -> tuple[Any, np.ndarray, dict[str, float]]:
+        estimates = np.array([fits[name].out_of_fold for name in names])
+        pool = (CostPool if task.labels is None else LogPool).fit(task, estimates)
+        shares = pool.weights if pool.weights.any() else np.ones(len(names))
+        return (
+            pool,
+            pool(estimates),
+            dict(zip(names, (shares / shares.sum()).tolist(), strict=True)),
+        )
+
+    first = pool_of(list(fits))[2]
+    kept = [name for name in fits if first[name] >= min(_NEGLIGIBLE, max(first.values()))]
+    pool, out_of_fold, shares = pool_of(kept)
+    if not all(shares.values()):
+        pool, out_of_fold, shares = pool_of([name for name in kept if shares[name]])
+    weights = dict.fromkeys(fits, 0.0) | shares
+    if task.held_out:
+        rows, estimates = task.scored, {name: fit.out_of_fold for name, fit in fits.items()}
+    else:
+        rows = np.arange(task.n_rows)
+        inputs = task.inputs._replace(given=task.given_rows() if estimators else None)
+        estimates = {name: fit.model.predict(inputs) for name, fit in fits.items()}
+    # Even a dropped member has a small say, in case none of those that are kept has importances.
+    importances = sum(
+        (weights[name] + 1e-6) * fit.importances / fit.importances.sum()
+        for name, fit in fits.items()
+        if fit.importances is not None and fit.importances.any()
+    )
+    blend = Blend(scaling, Pooled({name: fits[name].model for name in shares}, pool))
+    return Estimated(blend, out_of_fold, Summary(weights, estimates, rows, np.asarray(importances)))
+
+
+def _built_in(task: Task, loss: Loss) -> dict[str, Member]:
+    members: dict[str, Member] = {"boosting": partial(fit_boosted_means, _TREES)}
+    if task.labels is None:
+        members["surrogate_boosting"] = partial(fit_boosted_scores, _TREES, loss)
+    members |= {"forest": fit_forest, "kernel": fit_kernel}
+    scaled = task.inputs.scaled
+    if not sparse.issparse(scaled) and scaled.shape[1] <= _WIDEST_NETWORK:
+        members["network"] = fit_networks
+    return members | {"linear": fit_linear}

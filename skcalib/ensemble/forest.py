@@ -1,0 +1,108 @@
+"""Extremely randomised trees, kept in a few small arrays."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from skcalib.data.rows import dense
+from skcalib.data.task import Inputs, Task
+from skcalib.ensemble.member import Fitted, by_column, by_fold, sample
+from skcalib.utils.threads import n_threads
+
+_MOST_TREES = 200
+# A whole tree has up to a split for each row, so these two limit the time and the stored size.
+_MOST_ROWS, _MOST_TREES_TIMES_ROWS = 30_000, 1_500_000
+# Each split tries half of the columns, but all of a few and the square root of very many.
+_FEW_COLUMNS, _MANY_COLUMNS = 8, 200
+# Predictions go by blocks of about this many numbers.
+_BLOCK = 2**21
+
+
+class Forest:
+    """scikit-learn's trees at a tenth of their size. It is part of the stored format.
+
+    Only splits are stored, numbered within each tree. A negative child c is a leaf, whose estimate
+    is row ~c of `values`: whole trees have few distinct ones.
+    """
+
+    def __init__(self, trees: list[Any], leaf_values: list[np.ndarray]) -> None:
+        stacked = np.ascontiguousarray(np.vstack(leaf_values), dtype=np.float32)
+        as_bytes = stacked.view(f"V{stacked[0].nbytes}").ravel()
+        _, first, value_rows = np.unique(as_bytes, return_index=True, return_inverse=True)
+        of_trees = np.split(value_rows, np.cumsum([len(values) for values in leaf_values])[:-1])
+        roots, columns, thresholds, children = zip(*map(_splits, trees, of_trees), strict=True)
+        self.values, self.roots = stacked[first], np.array(roots)
+        self.offsets = np.cumsum([0, *map(len, columns)])[:-1]
+        self.columns = _compact(np.concatenate(columns))
+        self.thresholds = np.concatenate(thresholds).astype(np.float32)
+        self.children = _compact(np.concatenate(children))
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """The mean of the trees' leaves."""
+        n_rows, width = inputs.scaled.shape
+        size = max(_BLOCK // max(width, len(self.roots) * self.values.shape[1]), 1)
+        blocks = (dense(inputs.scaled[rows]) for rows in gen_batches(n_rows, size))
+        return np.vstack([self.values[self._leaves(X)].mean(axis=0, dtype=float) for X in blocks])
+
+    def _leaves(self, X: np.ndarray) -> np.ndarray:
+        """Walk every tree with every row at once; the result is (trees, rows)."""
+        nodes, cells = np.repeat(self.roots, len(X)), X.ravel()
+        walking = np.flatnonzero(nodes >= 0)
+        offsets, row_starts = self.offsets[walking // len(X)], walking % len(X) * X.shape[1]
+        while len(walking):
+            splits = offsets + nodes[walking]
+            goes_right = cells[row_starts + self.columns[splits]] > self.thresholds[splits]
+            nodes[walking] = children = self.children[2 * splits + goes_right]
+            go_on = np.flatnonzero(children >= 0)
+            walking, offsets, row_starts = walking[go_on], offsets[go_on], row_starts[go_on]
+        return ~nodes.reshape(-1, len(X))
+
+
+def fit_forest(task: Task) -> Fitted:
+    """Share the trees out among the folds, and keep them all."""
+    # Slow to import, and needed only here.
+    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+    X, n_parts = task.inputs.scaled, len(task.left_out)
+    n_trees = min(_MOST_TREES, _MOST_TREES_TIMES_ROWS // min(task.n_rows, _MOST_ROWS), task.n_rows)
+    share = "sqrt" if X.shape[1] > _MANY_COLUMNS else 0.5 if X.shape[1] > _FEW_COLUMNS else 1.0
+    kind = ExtraTreesRegressor if task.labels is None else ExtraTreesClassifier
+    y = task.targets if task.labels is None else task.labels
+    trees, values, estimates, importances = [], [], [], 0
+    for number, left_out in enumerate(task.left_out):
+        task.report(f"trees, part {number + 1} of {n_parts}")
+        rows = sample(task, task.rest(left_out), _MOST_ROWS, number)
+        forest = kind(-(-n_trees // n_parts), max_features=share, n_jobs=n_threads())
+        forest.set_params(random_state=task.seed + number)
+        forest.fit(X[rows], y[rows], task.weights[rows])
+        grown = [estimator.tree_ for estimator in forest.estimators_]
+        leaves = [_leaf_values(tree, task, rows) for tree in grown]
+        if len(left_out):
+            estimates.append(Forest(grown, leaves).predict(Inputs(None, scaled=X[left_out])))
+        trees, values = trees + grown, values + leaves
+        importances += forest.feature_importances_
+    return Fitted(Forest(trees, values), by_fold(task, estimates), by_column(task, importances))
+
+
+def _leaf_values(tree: Any, task: Task, rows: np.ndarray) -> np.ndarray:
+    values = tree.value[tree.children_left < 0].reshape(tree.n_leaves, -1)
+    if task.labels is None:
+        return values
+    # The tree's rows may lack some classes.
+    chances = np.zeros((len(values), task.targets.shape[1]), dtype=np.float32)
+    chances[:, np.flatnonzero(np.bincount(task.labels[rows]))] = values
+    return chances
+
+
+def _splits(tree: Any, value_rows: np.ndarray) -> tuple[Any, ...]:
+    """A tree's root, and the columns, thresholds and pairs of children of its splits."""
+    is_split = tree.children_left >= 0
+    numbers = np.cumsum(is_split) - 1
+    numbers[~is_split] = ~value_rows
+    children = numbers[np.column_stack([tree.children_left, tree.children_right])[is_split]]
+    return numbers[0], tree.feature[is_split], tree.threshold[is_split], children.ravel()
+
+
+def _compact(integers: np.ndarray) -> np.ndarray:
+    return integers.astype(np.min_scalar_type(-np.abs(integers).max(initial=0) - 1))
