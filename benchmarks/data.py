@@ -151,7 +151,7 @@ def load(folder: Path, names: list[str] | None = None) -> list[DataSet]:
 
 
 def load_with_raw_tables(folder: Path, names: list[str] | None = None) -> list[DataSet]:
-    """The .npz sets, then the tables in raw/, whose `grade` costs 3 a step too low and 1 too high."""
+    """The .npz sets, then the tables in raw/, where a step too low costs 3 and too high 1."""
     sets = load(folder)
     for path in sorted(folder.glob("raw/*.csv.gz")):
         X = pd.read_csv(path)

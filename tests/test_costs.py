@@ -57,7 +57,8 @@ def test_per_example_costs_equal_the_matrix(make, routing):
     X, y = blobs()
     expected = make(cost_matrix=C).fit(X, y).decision_function(X)
     assert_allclose(make().fit(X, y, costs=C[y]).decision_function(X), expected, atol=1e-9)
-    if make is not ALL["plug_in"]:
+    # The others estimate the probabilities of labels, which a bare table lacks.
+    if make in CONVEX.values():
         precomputed = make(cost_matrix="precomputed").fit(X, C[y])
         assert_allclose(precomputed.decision_function(X), expected, atol=1e-9)
     with pytest.raises(ValueError, match="not both"):

@@ -88,7 +88,7 @@ class _Growing:
             self.booster.reset_parameter(
                 {"extra_trees": is_random, "extra_seed": seed, **self._every_call}
             )
-            self.booster.update(fobj=lambda sums, _: self._derivatives(self._plus_start(sums)))
+            self.booster.update(fobj=self._flat_derivatives)
         if self.booster.current_iteration() > before:
             self._values = np.array(self._values)
             self.booster.eval_train(self._note_training_values)
@@ -97,6 +97,9 @@ class _Growing:
                     self._held_out_X, raw_score=True, start_iteration=before, **self._every_call
                 ).reshape(len(self._held_out), -1)
         return self._values
+
+    def _flat_derivatives(self, sums: np.ndarray, _: Any) -> list[np.ndarray]:
+        return [each.ravel(order="F") for each in self._derivatives(self._plus_start(sums))]
 
     def _plus_start(self, sums: np.ndarray) -> np.ndarray:
         return self._start + sums.reshape(self._start.shape)

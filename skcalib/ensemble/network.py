@@ -4,6 +4,7 @@ scikit-learn's take several times as long, and have no dropout, decay schedule o
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
@@ -104,7 +105,7 @@ def _initial(task: Task, rng: np.random.Generator) -> Networks:
     sizes = [X.shape[1], *_HIDDEN, len(task.mean)]
     weights = [
         rng.standard_normal((count, before, after), dtype=np.float32) / before**0.5
-        for before, after in zip(sizes, sizes[1:], strict=False)
+        for before, after in pairwise(sizes)
     ]
     biases = [np.zeros((count, 1, size), dtype=np.float32) for size in sizes[1:]]
     weights[-1] /= 10
