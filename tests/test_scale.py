@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV
 
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib import certify
-from skcalib.convex.subsample import thinned
+from skcalib.convex.subsample import subsample
 from skcalib.data.hashing import row_hashes
 from skcalib.data.rows import Rows
 from skcalib.data.training_set import TrainingSet
@@ -58,15 +58,15 @@ def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
 
 
 @pytest.fixture
-def thinning(monkeypatch):
+def small_subsample(monkeypatch):
     """Treat 2,000 rows as too many to tune on."""
-    monkeypatch.setattr("skcalib.convex.fit.THIN_FROM", 1000)
-    monkeypatch.setattr("skcalib.convex.subsample._THIN_TO", 700)
+    monkeypatch.setattr("skcalib.convex.solve._SUBSAMPLE_FROM", 1000)
+    monkeypatch.setattr("skcalib.convex.solve._SUBSAMPLE_SIZE", 700)
 
 
-@pytest.mark.usefixtures("thinning")
+@pytest.mark.usefixtures("small_subsample")
 @pytest.mark.parametrize("phi", ["squared_hinge", "logistic", "hinge"])
-def test_a_rehearsal_on_a_sample_still_solves_the_whole_problem(phi):
+def test_a_start_from_a_subsample_still_solves_the_whole_problem(phi):
     model = LLW(phi, cost_matrix=C, n_components=40, tol=1e-8).fit(X, Y)
     oracle = clone(model).set_params(alpha=model.alpha_, solver="cvxpy").fit(X, Y)
     assert model.objective_ == pytest.approx(oracle.objective_, rel=1e-6)
@@ -75,12 +75,12 @@ def test_a_rehearsal_on_a_sample_still_solves_the_whole_problem(phi):
     assert_allclose(again.decision_function(X_NEW), model.decision_function(X_NEW), atol=1e-3)
 
 
-@pytest.mark.usefixtures("thinning")
+@pytest.mark.usefixtures("small_subsample")
 def test_the_sample_is_unbiased_and_keeps_rare_rows():
     table, rows = np.array(C, dtype=float)[Y % 2], Rows(X)
     table[:5], table[5:10] = [1, 1, 0], [0, 500, 500]
     data = TrainingSet.of(rows, np.ones(len(X)), row_hashes(X), table)
-    samples = [thinned(data, seed) for seed in range(100)]
+    samples = [subsample(data, 700, seed) for seed in range(100)]
     assert all(len(few.origin) < 800 and few.origin[9] == 9 for few in samples)
     totals = np.array([few.costs.sum(axis=1) for few in samples])
     assert_allclose(totals.mean(axis=0), data.costs.sum(axis=1), rtol=0.02)
@@ -152,8 +152,8 @@ def test_dask_gives_the_model_of_memory_and_gathers_nothing(client, params, monk
         certify(remote, blocks, Y)
 
 
-@pytest.mark.usefixtures("client", "thinning")
-def test_dask_rehearses_on_the_same_sample():
+@pytest.mark.usefixtures("client", "small_subsample")
+def test_dask_draws_the_same_subsample():
     model = LLW(cost_matrix=C, n_components=40, tol=1e-8)
     expected = model.fit(X, Y).decision_function(X_NEW)
     model.fit(da.from_array(X, chunks=(700, -1)), Y)

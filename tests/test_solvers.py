@@ -15,7 +15,7 @@ from tests.helpers import PHIS, C, Cubic, Ramps, blobs
 MODELS = {
     "linear": {"kernel": "linear"},
     "rbf": {"kernel": "rbf"},
-    "exponential": {},
+    "auto": {},
     "nystroem": {"n_components": 20},
 }
 CODE = np.array([[1.0, 2], [3, -5], [-4, 3]])
@@ -60,7 +60,8 @@ def test_the_objective_is_the_documented_one(phi):
 @pytest.mark.parametrize("n_components", [None, 550])
 def test_first_order_solvers_in_single_precision_report_a_true_gap(phi, n_components):
     X, y = blobs(620)
-    model = LLW(phi, cost_matrix=C, alpha=1e-3, n_components=n_components).fit(X, y)
+    model = LLW(phi, cost_matrix=C, kernel="exponential", alpha=1e-3, n_components=n_components)
+    model.fit(X, y)
     scores, costs = model.decision_function(X), C[y] / C[y].mean()
     gram = np.exp(
         -model.gamma_ * np.linalg.norm(model.landmarks_[:, None] - model.landmarks_, axis=2)

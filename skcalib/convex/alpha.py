@@ -1,80 +1,85 @@
-"""Choosing alpha by held-out cost, on one set of features with shared factorisations."""
+"""Choosing alpha by held-out cost."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from skcalib.convex.held_out import Folds, Trial, lead
+from skcalib.convex.settings import Settings
+from skcalib.convex.solvers import native
 from skcalib.convex.solvers.problem import Problem, Solver, Start, Stopping
-from skcalib.decisions.smoothed_cost import smoothed_costs
+from skcalib.data.training_set import TrainingSet
+from skcalib.theory.loss import Loss
+from skcalib.theory.table1 import SquaredHinge
 
-N_FOLDS = 4
-_STEP = 4.0
-_SOFTNESS = 0.3
-_LOWEST, _HIGHEST = -3, 4
-_TWO_FOLDS_BELOW = 2_500
+# alpha·n for the squared hinge on features of unit size: the most common choice on real data.
+_USUAL = 0.125
+# Held-out cost is flat within a factor of 4. The range covers noise-free to nearly pure noise.
+_STEP, _LOWEST, _HIGHEST = 4.0, -3, 4
+# The standard errors by which a smaller alpha must beat a larger one.
+_CLEAR_LEAD = 0.3
+# Below the usual value every solver slows down, so a step must also save 4% of the cost.
+_MARGIN = 0.96
+# The hinge masks classes sooner than its square, so it follows a large alpha only to this power.
+_HINGE_POWER = 0.6
+# Where the stakes are so uneven that the rows are worth less than this share of their number,
+# as with a few costly positives, the penalty must suit that smaller sample.
+_UNEVEN = 0.05
 
 
-class _Trial(NamedTuple):
-    """Each distinct row's held-out cost and surrogate, and where each fold's fit ended."""
-
-    losses: np.ndarray
-    starts: list[Start]
-
-    def beats(self, stronger: "_Trial", margin: float = 1.0) -> bool:
-        """Whether this alpha does better than a larger one, which gets the benefit of the doubt.
-
-        Differences are paired and in standard errors; the steadier surrogate settles close calls.
-        """
-        differences = self.losses - margin * stronger.losses
-        # The floor keeps rounding noise between two equal fits from looking like evidence.
-        errors = np.linalg.norm(differences, axis=1) + 1e-8 * self.losses.sum(axis=1) + 1e-300
-        cost, surrogate = differences.sum(axis=1) / errors
-        return bool(cost + 0.3 * surrogate < -0.3)
+def usual_alpha(data: TrainingSet, scale: float = 1.0) -> float:
+    """Where a search starts, for the squared hinge on features of squared norm `scale`."""
+    return _USUAL * scale / (data.sample_size * min(data.effective_share / _UNEVEN, 1.0))
 
 
 def choose_alpha(
-    problem: Problem,
-    group: np.ndarray,
-    group_folds: np.ndarray,
-    solver: Solver,
-    report: Callable[[str], bool],
+    data: TrainingSet, settings: Settings, problem: Problem, folds: Folds, starts: Sequence[Start]
 ) -> tuple[float, Start | None]:
-    """Walk from `problem.alpha`, by factors of 4, for as long as the held-out rows get cheaper.
+    """The alpha for this φ and penalty, and a start for the final fit."""
+    program, usual = settings.program, usual_alpha(data, problem.features.scale)
 
-    Stopping at the first step that does not pay keeps noise from carrying alpha far from its
-    usual value. Rows of one `group` are duplicates. Returns alpha and a start for the final fit.
+    def walk(loss: Loss, alpha: float, solver: Solver) -> tuple[float, Start | None]:
+        first = replace(problem, loss=loss, alpha=alpha)
+        return _walk(first, folds, solver, settings.stopping, starts)
+
+    if program is not None and program.penalty != "l2":
+        # Noise in a gradient, which a sparse penalty must outweigh, falls as √n.
+        return walk(problem.loss, np.sqrt(usual / problem.features.width) / _STEP, program)
+    if program is not None and program.constraints is not None:
+        return walk(problem.loss, usual, program)
+    if problem.loss.smooth:
+        # A φ flatter than the squared hinge (φ″ = 2) needs a smaller alpha to shrink as much.
+        curvature = float(problem.loss.curvature(np.array([-0.5]))[0]) or 2.0
+        return walk(problem.loss, usual * np.sqrt(curvature / 2), native.solve)
+    # The squared hinge has the same margins as a kinked φ, and fits several times faster.
+    alpha, start = walk(SquaredHinge(), usual, native.solve)
+    return min(alpha, usual * (alpha / usual) ** _HINGE_POWER), start
+
+
+def _walk(
+    problem: Problem, folds: Folds, solver: Solver, stopping: Stopping, starts: Sequence[Start]
+) -> tuple[float, Start | None]:
+    """Step away from `problem.alpha` for as long as the held-out rows get cheaper.
+
+    Stopping at the first step that does not pay keeps noise from carrying alpha far.
     """
-    folds = range(1 + (len(group_folds) < _TWO_FOLDS_BELOW))
-    held_out = [rows for fold in folds if (rows := group_folds[group] == fold).any()]
-    training = [problem.costs * ~rows for rows in held_out]
-    if not all(costs.any() for costs in training):
+    if not folds.leave_something_to_fit(problem):
         return problem.alpha, None
-    stopping = Stopping(1e-3, 40, report, rough=True)
 
-    def attempt(power: int, near: _Trial | None) -> _Trial:
-        # Costs that lost their held-out part are not rescaled, which keeps alpha times n the same.
-        alpha = problem.alpha * _STEP**power
-        losses, starts = np.zeros((2, len(group_folds))), []
-        for fold, (rows, train) in enumerate(zip(held_out, training, strict=True)):
-            start = near.starts[fold] if near else None
-            fit = solver(replace(problem, costs=train, alpha=alpha), stopping, start)
-            scores, theirs = fit.scores[:, rows], problem.costs[:, rows]
-            surrogate = (theirs * problem.loss.value(scores)).sum(axis=0)
-            by_row = smoothed_costs(scores, theirs, _SOFTNESS), np.minimum(surrogate, 1e100)
-            losses += [np.bincount(group[rows], values, len(group_folds)) for values in by_row]
-            starts.append(Start(fit.coef, fit.slopes))
-        return _Trial(losses, starts)
+    def attempt(power: int, near: Sequence[Start]) -> Trial:
+        moved = replace(problem, alpha=problem.alpha * _STEP**power)
+        return folds.trial(moved, solver, stopping, near)
 
-    stronger = attempt(1, None)
-    usual = attempt(0, stronger)
-    power, step, best = (0, -1, usual) if usual.beats(stronger) else (1, 1, stronger)
+    def beats(weaker: Trial, stronger: Trial, margin: float = 1.0) -> bool:
+        return lead(weaker.losses, stronger.losses, margin) > _CLEAR_LEAD
+
+    stronger = attempt(1, starts)
+    usual = attempt(0, starts or stronger.fits)
+    power, step, best = (0, -1, usual) if beats(usual, stronger) else (1, 1, stronger)
     while _LOWEST <= power + step <= _HIGHEST:
-        trial = attempt(power + step, best)
-        # A smaller alpha slows every solver, so it has to pay clearly.
-        is_better = trial.beats(best, margin=0.96) if step < 0 else not best.beats(trial)
-        if not is_better:
+        trial = attempt(power + step, best.fits)
+        if not (beats(trial, best, _MARGIN) if step < 0 else not beats(best, trial)):
             break
         power, best = power + step, trial
-    return problem.alpha * _STEP**power, best.starts[0]
+    return problem.alpha * _STEP**power, best.fits[0]

@@ -1,53 +1,135 @@
-"""Choosing Nyström landmarks where a small pilot model finds the problem hard."""
+"""Choosing Nyström landmarks among the rows that a smaller model finds hard."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from skcalib.convex.features.expansions import Basis, Sample, WhitenedFeatures
-from skcalib.convex.features.kernels import Kernel
+from skcalib.convex.alpha import usual_alpha
+from skcalib.convex.features.expansions import Landmarks, NystroemFeatures
+from skcalib.convex.held_out import Folds, Trial, lead
+from skcalib.convex.settings import Settings
 from skcalib.convex.solvers.lbfgs import lbfgs
-from skcalib.convex.solvers.problem import Problem, Stopping
-from skcalib.data.distinct import DistinctRows
-from skcalib.data.rows import Rows
+from skcalib.convex.solvers.native import PRECISE
+from skcalib.convex.solvers.problem import Problem, Start, Stopping
 from skcalib.data.training_set import TrainingSet
 from skcalib.theory.code import sum_zero_basis
 from skcalib.theory.table1 import SquaredHinge
 
-_PILOT_LANDMARKS = 150
-_PILOT_STEPS = 10
+# The pilot only has to tell hard rows from easy ones.
+_PILOT_LANDMARKS, _PILOT_STEPS = 150, 10
+# Added to each row's hardness (whose mean is 1), so that easy regions get some landmarks too.
+_EASY = 0.05
+# A smaller kernel stays in the processor's cache, and gains nothing from float32.
+_FLOAT32_FROM = 500
+#: Entries of a float32 kernel that fill half of the default `working_memory`.
+STORED_ENTRIES = 2**27
+#: The number of landmarks that the largest data get, and the most that any get.
+FEWEST_AT_SCALE, _MOST = 1_000, 4_000
+# A named kernel gets a landmark for each 80 rows at least, and never fewer than 600.
+_ROWS_PER_LANDMARK, _FEWEST = 80, 600
+# Factorisations take m³, so m³ may grow only as the rows do, up to 4,000 at 16,000 rows.
+_CUBE_PER_ROW = _MOST**3 / 16_000
+# Growth starts from between one and two times this many.
+_FIRST_SIZE = 400
+# A doubling is kept if it saves 2% of the cost. Gains dwindle, so another is tried after 8%.
+_WORTH_KEEPING, _WORTH_ANOTHER = 0.98, 0.92
 
 
-def nystroem(basis: Basis, rows: Rows, distinct: DistinctRows, seed: int) -> WhitenedFeatures:
-    """Nyström features on `basis`, preconditioned from a sample of the rows."""
-    # The more a pass over the rows costs, the more a closer preconditioner is worth.
-    size = len(basis.chosen)
-    sample = distinct.sample(int(np.clip(len(distinct) // 10, 3 * size, 30 * size)), seed + 1)
-    return WhitenedFeatures(basis, rows, basis.root(), Sample(basis.chosen, sample, distinct.group))
+def landmarks_at(data: TrainingSet, settings: Settings, chosen: np.ndarray) -> Landmarks:
+    """The kernel functions at these rows, in float32 where that is accurate enough."""
+    assert settings.kernel is not None
+    precise = settings.stopping.tol < PRECISE or settings.program is not None
+    single = settings.kernel.allows_float32 and len(chosen) >= _FLOAT32_FROM and not precise
+    # Without the jitter of Nyström features, rounding would make an RBF kernel indefinite.
+    single &= settings.kernel.name == "exponential" or len(chosen) < len(data.distinct)
+    dtype = np.float32 if single else np.float64
+    return Landmarks(data.rows, chosen, settings.kernel, settings.fit_intercept, dtype)
 
 
-def choose_landmarks(
-    data: TrainingSet, kernel: Kernel, n_components: int | None, seed: int
-) -> np.ndarray:
-    """Row numbers of landmarks, drawn in proportion to the pilot's squared gradient.
+def nystroem(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, Sequence[Start]]:
+    """Nyström features, and each fold's fit on them if choosing them took such fits.
 
-    The pilot is the same for every φ and alpha, so a search over those compares like with like.
+    The landmarks are the same for every φ, alpha and tol, so a search compares like with like.
     """
-    rows, distinct, costs = data.rows, data.distinct, data.costs
-    basis = Basis(rows, distinct.sample(_PILOT_LANDMARKS, seed), kernel, True, np.float64)
-    features, loss = nystroem(basis, rows, distinct, seed), SquaredHinge()
-    alpha = features.scale / (8 * len(distinct))
-    problem = Problem(features, costs, loss, alpha, sum_zero_basis(len(costs)))
-    pilot = lbfgs(problem, Stopping(1e-6, _PILOT_STEPS), None, lambda *_: False)
-    pull = distinct.merge(problem.basis.T @ (costs * loss.derivative(pilot.scores)))
-    hardness = np.square(pull).sum(axis=0)
-    hardness /= hardness.mean() or 1.0
-    size = n_components or _enough_landmarks(hardness)
-    return distinct.sample(size, seed + 2, hardness + 0.05)
+    if settings.landmark_rows is not None:
+        return _features(data, settings, settings.landmark_rows), ()
+    rough = replace(settings, stopping=replace(settings.stopping, tol=1.0), program=None)
+    if settings.n_components or not settings.grow_landmarks:
+        hardness = _pilot_hardness(data, rough)
+        size = settings.n_components or _enough_landmarks(hardness)
+        return _features(data, settings, _drawn(data, size, hardness, settings.seed)), ()
+    features, starts = _grown(data, rough)
+    if settings.stopping.tol < PRECISE or settings.program is not None:
+        features = _features(data, settings, features.chosen)
+    return features, starts
+
+
+def _features(data: TrainingSet, settings: Settings, chosen: np.ndarray) -> NystroemFeatures:
+    landmarks = landmarks_at(data, settings, chosen)
+    return NystroemFeatures(landmarks, data.rows, data.distinct, settings.seed + 1)
+
+
+def _problem(data: TrainingSet, features: NystroemFeatures) -> Problem:
+    alpha, basis = usual_alpha(data, features.scale), sum_zero_basis(len(data.costs))
+    return Problem(features, data.costs, SquaredHinge(), alpha, basis)
+
+
+def _hardness(data: TrainingSet, scores: np.ndarray) -> np.ndarray:
+    """Each distinct row's squared gradient, relative to the mean."""
+    gradient = data.distinct.merge(data.costs * SquaredHinge().derivative(scores))
+    hardness = gradient.var(axis=0)
+    return hardness / (hardness.mean() or 1.0)
+
+
+def _pilot_hardness(data: TrainingSet, settings: Settings) -> np.ndarray:
+    chosen = data.distinct.sample(_PILOT_LANDMARKS, settings.seed)
+    problem = _problem(data, _features(data, replace(settings, fit_intercept=True), chosen))
+    return _hardness(data, lbfgs(problem, Stopping(1e-6, _PILOT_STEPS)).scores)
+
+
+def _drawn(data: TrainingSet, size: int, hardness: np.ndarray, seed: int) -> np.ndarray:
+    return data.distinct.sample(size, seed + 2, hardness + _EASY)
 
 
 def _enough_landmarks(hardness: np.ndarray) -> int:
-    """More where more rows are hard, within a budget that keeps time linear in the rows."""
+    """As many as there are hard rows, within a budget that keeps time linear in the rows."""
     n_rows = len(hardness)
     n_hard = hardness.sum() ** 2 / (np.square(hardness).sum() or 1.0)
-    affordable = min(np.clip(2**26 / n_rows, 1000, 4000), n_rows / 3)
-    fewest = np.clip(n_rows / 80, 600, 1000)
-    return int(round(np.clip(n_hard, fewest, affordable), -2))
+    most = min(np.clip(STORED_ENTRIES / 2 / n_rows, FEWEST_AT_SCALE, _MOST), n_rows / 3)
+    fewest = np.clip(n_rows / _ROWS_PER_LANDMARK, _FEWEST, FEWEST_AT_SCALE)
+    return round(np.clip(n_hard, fewest, most) / 100) * 100
+
+
+def _sizes(n_rows: int) -> list[int]:
+    """Numbers of landmarks that double up to the most that keeps time linear in the rows."""
+    stored = np.clip(STORED_ENTRIES / n_rows, FEWEST_AT_SCALE, _MOST)
+    most = min(stored, np.cbrt(_CUBE_PER_ROW * n_rows), n_rows / 2)
+    doublings = max(int(np.log2(most / _FIRST_SIZE)), 0)
+    return [int(most / 2**halvings) for halvings in range(doublings, -1, -1)]
+
+
+def _grown(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, Sequence[Start]]:
+    """Double the landmarks, adding rows that the last fit found hard, while held-out cost falls."""
+    folds, distinct = Folds.of(data, False, settings.seed), data.distinct
+    hardness, chosen = _pilot_hardness(data, settings), np.empty(0, dtype=np.intp)
+    best: tuple[NystroemFeatures, Trial] | None = None
+    for size in _sizes(len(distinct)):
+        drawn = _drawn(data, size, hardness, settings.seed + size)
+        chosen = np.r_[chosen, drawn[~np.isin(drawn, chosen)]][:size]
+        features = _features(data, settings, chosen)
+        # R is triangular, so the earlier features are the first of the new ones.
+        starts = [_padded(fit, features.width) for fit in best[1].fits] if best else []
+        trial = folds.trial(_problem(data, features), lbfgs, settings.stopping, starts)
+        if best and lead(trial.losses, best[1].losses, _WORTH_KEEPING) <= 0:
+            break
+        is_last = best and lead(trial.losses, best[1].losses, _WORTH_ANOTHER) <= 0
+        best, hardness = (features, trial), _hardness(data, trial.fits[0].scores)
+        if is_last:
+            break
+    assert best is not None
+    return best[0], best[1].fits
+
+
+def _padded(start: Start, width: int) -> Start:
+    return Start(np.pad(start.coef, ((0, 0), (0, max(width - start.coef.shape[1], 0)))), None)

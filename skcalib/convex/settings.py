@@ -12,10 +12,11 @@ from skcalib.theory.loss import Loss
 
 @dataclass(frozen=True)
 class Settings:
-    """What to fit. None stands for "choose it"; a `kernel` of None is the linear model."""
+    """What to fit. An `alpha` or `n_components` of None is chosen from the data."""
 
     loss: Loss
     stopping: Stopping
+    #: None is the linear model, and ``Kernel("auto")`` is chosen from the data.
     kernel: Kernel | None
     scale_gamma: bool = True
     alpha: float | None = None
@@ -25,5 +26,7 @@ class Settings:
     program: ConvexProgram | None = None
     code: np.ndarray | None = None
     seed: int = 0
-    #: Row numbers of the Nyström landmarks.
+    #: Whether held-out cost decides the number of landmarks, when `n_components` leaves it open.
+    grow_landmarks: bool = False
+    #: Row numbers of the Nyström landmarks, once they are known.
     landmark_rows: np.ndarray | None = None

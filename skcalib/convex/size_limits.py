@@ -3,8 +3,8 @@
 from typing import Any
 
 from skcalib.convex.features.kernels import DENSE_ONLY, RADIAL
-from skcalib.convex.fit import EXACT_ROWS
 from skcalib.convex.settings import Settings
+from skcalib.convex.solve import EXACT_ROWS
 from skcalib.data.rows import Rows, as_rows
 
 MAX_LANDMARKS = 20_000
@@ -22,7 +22,7 @@ def check_request(X: Any, settings: Settings) -> None:
         if program is not None and (program.penalty != "l2" or program.constraints is not None):
             raise ValueError('A sparse penalty and constraints act on coef_: use kernel="linear".')
     if settings.learn_metric:
-        if kernel is None or kernel.name not in RADIAL:
+        if kernel is None or kernel.name not in ("auto", *RADIAL):
             raise ValueError(f"learn_metric needs a kernel of Euclidean distance: {RADIAL}.")
         if rows.is_sparse or rows.n_columns > MAX_METRIC_COLUMNS:
             raise ValueError(

@@ -1,48 +1,58 @@
-"""A weighted sample that stands for a very large training set."""
+"""A weighted sample that stands for a larger training set."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from skcalib.data.training_set import TrainingSet
 
-THIN_FROM = 250_000
-_THIN_TO = 100_000
+# The shares of a sample that go by a row's stakes, by the rarity of its best action, and evenly.
+# The first gives the least variance; the others keep cheap and rare rows from being left out.
+_BY_STAKES, _BY_RARITY, _EVENLY = 0.6, 0.1, 0.3
 
 
 @dataclass(frozen=True)
-class Thinned(TrainingSet):
-    """Distinct rows, each with its costs divided by its chance of being drawn."""
+class Subsample(TrainingSet):
+    """Distinct rows, each with its costs and weight divided by its chance of being drawn."""
 
     #: The rows' numbers in the whole set.
     origin: np.ndarray
-    #: How many times noisier its mean cost is, in variance; alpha should be as much larger.
-    dilution: float
+    #: How many times the variance of its mean cost is the whole set's; alpha scales with that.
+    design_effect: float
     whole_size: float
+    whole_share: float
 
     @property
     def sample_size(self) -> float:
-        return self.whole_size / self.dilution
+        return self.whole_size / self.design_effect
+
+    @cached_property
+    def effective_share(self) -> float:
+        return self.whole_share
 
 
-def thinned(data: TrainingSet, seed: int) -> Thinned:
-    """Favour rows with much at stake and rows whose best action is rare, but give all a chance."""
+def subsample(data: TrainingSet, size: int, seed: int) -> Subsample:
+    """At most about `size` rows, favouring those with much at stake or a rare best action."""
     distinct = data.distinct
     costs = distinct.merge(data.costs)
     stakes, best = costs.sum(axis=0) + 1e-300, costs.argmin(axis=0)
     rarity = 1 / np.bincount(best)[best]
-    shares = 0.6 * stakes / stakes.sum() + 0.1 * rarity / rarity.sum() + 0.3 / len(distinct)
-    chances = np.minimum(_THIN_TO * shares, 1.0)
+    shares = _BY_STAKES * stakes / stakes.sum() + _BY_RARITY * rarity / rarity.sum()
+    chances = np.minimum(size * (shares + _EVENLY / len(distinct)), 1.0)
+    if len(distinct) <= size:
+        chances[:] = 1.0
     drawn = np.flatnonzero(distinct.draws(seed) < chances)
     drawn = drawn[np.argsort(distinct.first[drawn])]
     origin, squares = distinct.first[drawn], np.square(stakes / stakes.max())
-    return Thinned(
+    return Subsample(
         rows=data.rows.subset(origin),
         weights=(distinct.merge(data.weights) / chances)[drawn],
         hashes=data.hashes[origin],
         costs=np.ascontiguousarray(costs[:, drawn] / chances[drawn]),
         cost_unit=data.cost_unit,
         origin=origin,
-        dilution=float((squares / chances).sum() / squares.sum()),
+        design_effect=float((squares / chances).sum() / squares.sum()),
         whole_size=data.sample_size,
+        whole_share=data.effective_share,
     )

@@ -87,6 +87,13 @@ class TrainingSet:
         """How many observations the data are worth: usually the number of distinct rows."""
         return max(len(self.distinct), self.inputs_recur * float(self.weights.sum()))
 
+    @cached_property
+    def effective_share(self) -> float:
+        """Kish's effective sample size for the rows' stakes, over their number: 1 if all equal."""
+        stakes, shares = self.costs.sum(axis=0), self.weights / self.weights.sum()
+        mean_square = float((np.square(stakes[shares > 0]) / shares[shares > 0]).sum())
+        return float(stakes.sum()) ** 2 / mean_square if mean_square else 1.0
+
     @property
     def free_action(self) -> int | None:
         """An action that never costs more than any other."""

@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import validate_data
 
-from skcalib.convex.features.evaluate import evaluate
 from skcalib.convex.features.kernels import DENSE_ONLY, KERNEL_NAMES, Kernel
 from skcalib.convex.fit import ConvexFit, fit_convex
+from skcalib.convex.model import ConvexModel
 from skcalib.convex.settings import Settings
 from skcalib.convex.size_limits import check_request
 from skcalib.convex.solvers.convex_program import ConvexProgram
@@ -24,6 +24,7 @@ from skcalib.estimators.progress import Progress
 from skcalib.estimators.sum_zero import SumZeroClassifier
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.phi import Phi
+from skcalib.utils.containers import refuse_unreadable
 
 _POSITIVE = Interval(Real, 0, None, closed="neither")
 
@@ -55,7 +56,7 @@ class ConvexClassifier(SumZeroClassifier):
         *,
         cost_matrix: Any = None,
         alpha: float | str = "auto",
-        kernel: Any = "exponential",
+        kernel: Any = "auto",
         gamma: float | str = "scale",
         degree: int = 3,
         coef0: float = 1.0,
@@ -99,6 +100,7 @@ class ConvexClassifier(SumZeroClassifier):
         return None
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
+        refuse_unreadable(X)
         if is_dask(X):
             X = validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -119,7 +121,9 @@ class ConvexClassifier(SumZeroClassifier):
             )
         scale_gamma = self.gamma == "scale"
         shape = {"degree": self.degree, "coef0": self.coef0}
-        kernel = Kernel(self.kernel, 1.0 if scale_gamma else float(self.gamma), shape)
+        # A width in the units of X leaves nothing for "auto" to choose.
+        name = "exponential" if self.kernel == "auto" and not scale_gamma else self.kernel
+        kernel = Kernel(name, 1.0 if scale_gamma else float(self.gamma), shape)
         uses_cvxpy = needs_cvxpy or self.solver == "cvxpy"
         return Settings(
             loss=loss,
@@ -165,25 +169,29 @@ class ConvexClassifier(SumZeroClassifier):
             )
 
     def _store(self, fit: ConvexFit) -> None:
+        model, kernel = fit.model, fit.model.kernel
         # As in scikit-learn, two classes have one row of coefficients.
         shown = slice(int(len(self.classes_) == 2), None)
-        self.intercept_ = fit.intercept[shown]
-        if fit.kernel is None:
-            self.coef_ = np.ascontiguousarray(fit.weights[shown])
+        self.intercept_, self.cost_ceilings_ = model.intercept[shown], fit.ceilings
+        if kernel is None:
+            self.coef_ = np.ascontiguousarray(model.weights[shown])
             return
-        self.dual_coef_, self.landmarks_ = fit.weights[shown], fit.landmarks
-        self.gamma_, self._kernel = fit.kernel.gamma, (fit.kernel.name, fit.kernel.params)
-        if fit.kernel.metric is not None:
-            self.metric_ = fit.kernel.metric
+        self.dual_coef_, self.landmarks_ = model.weights[shown], model.landmarks
+        self.kernel_, self.gamma_, self.warp_ = kernel.name, kernel.gamma, kernel.warp
+        self._kernel_params = kernel.params
+        if kernel.metric is not None:
+            self.metric_ = kernel.metric
+        if fit.relevances is not None:
             self.feature_relevances_ = fit.relevances
 
     def _scores(self, X: Any) -> np.ndarray:
         if hasattr(self, "coef_"):
-            scores = evaluate(X, self.coef_, self.intercept_)
+            model = ConvexModel(self.coef_, self.intercept_)
         else:
-            name, params = self._kernel
-            kernel = Kernel(name, self.gamma_, params, getattr(self, "metric_", None))
-            scores = evaluate(X, self.dual_coef_, self.intercept_, kernel, self.landmarks_)
+            metric = getattr(self, "metric_", None)
+            kernel = Kernel(self.kernel_, self.gamma_, self._kernel_params, metric, self.warp_)
+            model = ConvexModel(self.dual_coef_, self.intercept_, kernel, self.landmarks_)
+        scores = model.scores(X)
         return np.hstack([-scores, scores]) if len(self.classes_) == 2 else scores
 
     def __sklearn_tags__(self) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +10,26 @@ from skcalib.convex.features.base import Features, Preconditioner
 from skcalib.convex.features.kernels import Kernel
 from skcalib.convex.features.linalg import (
     damped_inverse_root,
+    dot,
     inverse_root,
     positive_part_root,
     times,
+    times_root,
 )
 from skcalib.convex.features.mapped import MappedRows, map_rows
+from skcalib.data.distinct import DistinctRows
 from skcalib.data.rows import Rows, working_bytes
 
+# Past this mean of the Gram matrix's inverse eigenvalues, applying R on each pass adds enough
+# float32 noise to slow the solver.
+_ILL_CONDITIONED = 400.0
+# The preconditioner's rows: a tenth of all, since dearer passes repay a closer one, within these
+# multiples of the number of landmarks.
+_PRECONDITIONER_SHARE, _PRECONDITIONER_ROWS = 0.1, (2, 30)
 
-class Basis:
-    """The kernel functions at the landmarks, which are the chosen rows.
+
+class Landmarks:
+    """The kernel functions at the `chosen` rows.
 
     The intercept is a constant added to the kernel, as large as the kernel's diagonal.
     """
@@ -27,24 +37,23 @@ class Basis:
     def __init__(
         self, rows: Rows, chosen: np.ndarray, kernel: Kernel, fit_intercept: bool, dtype: type
     ) -> None:
-        points = rows.take(chosen)
-        self.points, self.chosen = points, chosen
-        self.landmarks = chosen if kernel.name == "precomputed" else points
-        to_landmarks = kernel.against(self.landmarks, dtype)
-        self.gram = map_rows(points, to_landmarks, len(chosen), dtype)
+        self.points, self.chosen = rows.take(chosen), chosen
+        #: What a model keeps: the rows, or their numbers for a precomputed kernel.
+        self.kept = chosen if kernel.name == "precomputed" else self.points
+        to_landmarks = kernel.against(self.kept, dtype)
+        self.gram = map_rows(self.points, to_landmarks, len(chosen), dtype)
         if not (kernel.surely_positive_definite or np.isfinite(self.gram).all()):
             raise ValueError(
                 "The kernel returned NaN or infinity. Check it, or scale the features."
             )
         self.scale = float(np.abs(np.diagonal(self.gram)).mean()) or 1.0
-        # The exponential kernel may run in float32, and must pose the same problem in float64.
-        self._jitter = self.scale * (3e-5 if kernel.name == "exponential" else 1e-9)
+        self._jitter = self.scale * kernel.jitter
         self.constant = self.scale * fit_intercept
         self.gram += self.constant
         self.evaluate = partial(_plus, to_landmarks, self.constant)
 
     def root(self) -> np.ndarray | None:
-        """R with RRᵀ = (Gram matrix + jitter)⁻¹, or None for an indefinite kernel."""
+        """Upper triangular R with RRᵀ = (Gram matrix + jitter)⁻¹; None for an indefinite kernel."""
         return inverse_root(self.gram, self._jitter)
 
 
@@ -53,23 +62,24 @@ class ExactKernelFeatures(Features):
 
     is_explicit = False
 
-    def __init__(self, basis: Basis) -> None:
-        self.basis, self.scale, self.landmarks = basis, basis.scale, basis.landmarks
-        self.n_rows = self.width = len(basis.gram)
+    def __init__(self, landmarks: Landmarks) -> None:
+        self._gram, self._constant = landmarks.gram, landmarks.constant
+        self.scale, self.landmarks = landmarks.scale, landmarks.kept
+        self.n_rows = self.width = len(landmarks.gram)
 
     def scores(self, coef: np.ndarray) -> np.ndarray:
-        return times(coef, self.basis.gram)
+        return times(coef, self._gram)
 
     def pullback(self, residuals: np.ndarray) -> np.ndarray:
         return residuals
 
     def weights_and_intercept(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return coef, self.basis.constant * coef.sum(axis=1)
+        return coef, self._constant * coef.sum(axis=1)
 
     def _factorise(self, row_weights: np.ndarray, ridge: float) -> Preconditioner:
         # (DG + λI)⁻¹ = (G + λD⁻¹)⁻¹D⁻¹. Rows without weight only need their coefficients shrunk.
         used = row_weights > 0
-        gram = self.basis.gram if used.all() else self.basis.gram[used][:, used]
+        gram = self._gram if used.all() else self._gram[used][:, used]
         weights = row_weights[used]
         root = damped_inverse_root(gram, ridge / weights)
 
@@ -81,64 +91,73 @@ class ExactKernelFeatures(Features):
         return apply
 
 
-class Sample(NamedTuple):
-    """Distinct rows that stand for all of them in a preconditioner."""
+class NystroemFeatures(Features):
+    """Features k(x, landmarks)·R, whose Euclidean norm is the kernel's.
 
-    landmarks: np.ndarray
-    drawn: np.ndarray
-    #: Each row's group of duplicates, whose whole weight one of them carries.
-    group: np.ndarray
-
-
-class WhitenedFeatures(Features):
-    """Features k(x, landmarks)·R, whose norm is the kernel's: the Nyström method.
-
-    They are stored if they fit in half of `working_memory`. Otherwise R moves to the coefficients,
-    so that no pass costs n·m², and the kernel of the rows that do not fit is computed each time.
+    The kernel is stored as far as it fits in half of `working_memory`, and the rest is computed on
+    each pass. Multiplying it by R costs n·m², so R goes on the coefficients instead, unless a
+    solver asks for `grams` or rounding requires it.
     """
 
-    def __init__(self, basis: Basis, rows: Rows, root: np.ndarray | None, sample: Sample) -> None:
-        dtype = basis.gram.dtype.type
-        self.basis, self.scale, self.landmarks = basis, basis.scale, basis.landmarks
-        self._root = positive_part_root(basis.gram).astype(dtype) if root is None else root
+    def __init__(
+        self,
+        landmarks: Landmarks,
+        rows: Rows,
+        distinct: DistinctRows,
+        seed: int,
+        exact: bool = False,
+    ) -> None:
+        # Without jitter, features on all the rows pose exactly the kernel's problem.
+        gram, root = landmarks.gram, None if exact else landmarks.root()
+        dtype = gram.dtype.type
+        self._root = positive_part_root(gram).astype(dtype) if root is None else root
+        self.scale, self.landmarks, self.chosen = landmarks.scale, landmarks.kept, landmarks.chosen
         self.n_rows, self.width = rows.n_rows, self._root.shape[1]
-        budget = working_bytes() // 2
-        self._is_stored = rows.is_local and rows.n_rows * basis.gram[0].nbytes <= budget
-        self._mapped = MappedRows(rows, basis.evaluate, len(basis.gram), budget, dtype)
-        if self._is_stored:
-            self._mapped.multiply(self._root)
-        # Whitening a float32 Gram matrix after the fact would magnify its rounding errors.
-        self.gram_width = self.width if self._is_stored or dtype is np.float64 else None
-        self._sample = sample
+        self._constant, self._distinct, self._seed = landmarks.constant, distinct, seed
+        self._mapped = MappedRows(rows, landmarks.evaluate, len(gram), working_bytes() // 2, dtype)
+        self._includes_root = False
+        # Applying R to a float32 Gram matrix after the fact would magnify its rounding errors.
+        self.gram_width = self.width if self._mapped.all_kept or dtype is np.float64 else None
         self._unit_gram: np.ndarray | None = None
+        is_noisy = dtype is np.float32 and dot(self._root, self._root) > _ILL_CONDITIONED * len(
+            gram
+        )
+        if is_noisy and self._mapped.all_kept:
+            self._include_root()
 
     def scores(self, coef: np.ndarray) -> np.ndarray:
-        return self._mapped.scores(coef if self._is_stored else times(coef, self._root.T))
+        return self._mapped.scores(coef if self._includes_root else times(coef, self._root.T))
 
     def pullback(self, residuals: np.ndarray) -> np.ndarray:
         pulled = self._mapped.pullback(residuals)
-        return pulled if self._is_stored else times(pulled, self._root)
+        return pulled if self._includes_root else times(pulled, self._root)
 
     def grams(self, weights: np.ndarray) -> np.ndarray:
-        grams = self._mapped.grams(weights)
-        return grams if self._is_stored else self._root.T @ grams @ self._root
+        if not self._mapped.all_kept:
+            return self._root.T @ self._mapped.grams(weights) @ self._root
+        self._include_root()
+        return self._mapped.grams(weights)
 
     def weights_and_intercept(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         weights = coef @ self._root.T
-        return weights, self.basis.constant * weights.sum(axis=1)
+        return weights, self._constant * weights.sum(axis=1)
+
+    def _include_root(self) -> None:
+        if not self._includes_root:
+            self._mapped.multiply(self._root)
+            self._includes_root = True
 
     def _shared_gram(self, row_weights: np.ndarray) -> np.ndarray:
-        """The landmarks count for themselves and the sample for the rest. It is computed once."""
-        total = float(row_weights.sum()) or 1.0
+        """Estimated once, from the landmarks' own rows and a sample that stands for the rest."""
+        total, distinct = float(row_weights.sum()) or 1.0, self._distinct
         if self._unit_gram is None:
-            own, drawn, group = self._sample
-            shares, others = (
-                np.bincount(group, row_weights / total)[group],
-                np.setdiff1d(drawn, own),
-            )
+            least, most = np.multiply(_PRECONDITIONER_ROWS, len(self.chosen))
+            size = int(np.clip(_PRECONDITIONER_SHARE * len(distinct), least, most))
+            own, others = self.chosen, np.setdiff1d(distinct.sample(size, self._seed), self.chosen)
+            shares = distinct.merge(row_weights / total)[distinct.group]
             rest = max(1.0 - shares[own].sum(), 0.0) / (shares[others].sum() or 1.0)
             features = self._mapped.take(np.r_[own, others])
-            features = features if self._is_stored else features @ self._root
+            features = features if self._includes_root else times_root(features, self._root)
             features *= np.sqrt(np.r_[shares[own], shares[others] * rest])[:, None]
             self._unit_gram = features.T @ features
         return total * self._unit_gram

@@ -6,8 +6,14 @@ product in skcalib runs on numpy's, and scipy's LAPACK is called only here, on o
 
 import numpy as np
 from scipy.linalg import get_lapack_funcs
+from sklearn.utils import gen_batches
 
 from skcalib.utils.threads import serial_blas
+
+# Columns enough for BLAS to run at full speed.
+_PANEL = 256
+# Relative dampings to try in turn, in rounding errors: the first rarely fails.
+_DAMPINGS = 30.0 ** np.arange(1, 12)
 
 
 def inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray | None:
@@ -22,7 +28,7 @@ def inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray | No
 
 def damped_inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     """`inverse_root` for a preconditioner, which may add to a ridge that rounding has swamped."""
-    for damping in np.finfo(gram.dtype).eps * 30.0 ** np.arange(1, 12):
+    for damping in np.finfo(gram.dtype).eps * _DAMPINGS:
         root = inverse_root(gram, ridge + damping * np.diagonal(gram))
         if root is not None:
             return root
@@ -36,6 +42,15 @@ def positive_part_root(gram: np.ndarray) -> np.ndarray:
     if not keep.any():
         return np.zeros((len(gram), 1))
     return vectors[:, keep] / np.sqrt(values[keep])
+
+
+def times_root(matrix: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """matrix·root in panels, which skip the zeros of a triangular root: nearly half the work."""
+    product = np.empty((len(matrix), root.shape[1]), dtype=root.dtype)
+    for columns in gen_batches(root.shape[1], _PANEL):
+        depth = len(root) if root[columns.stop :, columns].any() else columns.stop
+        np.matmul(matrix[:, :depth], root[:depth, columns], out=product[:, columns])
+    return product
 
 
 def dot(left: np.ndarray, right: np.ndarray) -> float:

@@ -89,7 +89,7 @@ class LinearFeatures(Features):
         correction = damped_inverse_root(scaled @ large.T, 1.0).T @ scaled
         return lambda gradient: gradient / rest - gradient @ correction.T @ correction
 
-    def without_traces(self, coef: np.ndarray) -> np.ndarray:
+    def with_exact_zeros(self, coef: np.ndarray) -> np.ndarray:
         """Sum-zero `coef` with exact zeros where a sparse penalty left only solver noise."""
         effect = np.abs(coef) * np.sqrt(self._squares)
         kept = np.where(effect > 1e-6, coef, 0.0)

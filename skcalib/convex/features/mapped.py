@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from skcalib.convex.features.linalg import times
+from skcalib.convex.features.linalg import times, times_root
 from skcalib.data.rows import Rows
 
 FeatureMap = Callable[[Any], np.ndarray]
 #: Fewer features than this are best stored column by column.
 NARROW = 64
+# Rows of a block that BLAS multiplies at full speed, and of one too small for it to pack or thread.
+_LARGE_BLOCK, _SMALL_BLOCK = 4096, 256
 
 
 def map_rows(X: Any, feature_map: FeatureMap, width: int, dtype: Any) -> np.ndarray:
@@ -42,22 +44,22 @@ class MappedRows:
         self._rows, self._map = rows, feature_map
         self._block_width = max(width, rows.stored_width)
         fitting = budget // (width * np.dtype(dtype).itemsize) if rows.is_local else 0
-        self._all_kept = fitting >= rows.n_rows
+        self.all_kept = fitting >= rows.n_rows
         self._kept: np.ndarray = np.empty((0, width), dtype=dtype)
         if fitting:
-            head = rows.X if self._all_kept else rows.X[:fitting]
+            head = rows.X if self.all_kept else rows.X[:fitting]
             self._kept = map_rows(head, feature_map, width, dtype)
 
-    def multiply(self, matrix: np.ndarray) -> None:
-        """Replace Z, which must be kept whole, by Z·matrix, without a second copy of it."""
-        width = matrix.shape[1]
-        for rows in gen_batches(len(self._kept), 4096):
-            self._kept[rows, :width] = self._kept[rows] @ matrix
+    def multiply(self, root: np.ndarray) -> None:
+        """Replace Z, which must be kept whole, by Z·root, without a second copy of it."""
+        width = root.shape[1]
+        for rows in gen_batches(len(self._kept), _LARGE_BLOCK):
+            self._kept[rows, :width] = times_root(self._kept[rows], root)
         self._kept = np.ascontiguousarray(self._kept[:, :width])
 
     def take(self, indices: np.ndarray) -> np.ndarray:
         """Some rows of Z."""
-        if self._all_kept:
+        if self.all_kept:
             return self._kept[indices]
         return map_rows(self._rows.take(indices), self._map, self._kept.shape[1], self._kept.dtype)
 
@@ -66,7 +68,7 @@ class MappedRows:
         product = partial(_scores, coef=coef)
         scores = product(self._kept)
         return (
-            scores if self._all_kept else np.hstack([scores, self._rest(self._rows.join, product)])
+            scores if self.all_kept else np.hstack([scores, self._rest(self._rows.join, product)])
         )
 
     def pullback(self, residuals: np.ndarray) -> np.ndarray:
@@ -79,7 +81,7 @@ class MappedRows:
 
     def _sum(self, function: Callable[..., np.ndarray], per_row: np.ndarray) -> np.ndarray:
         total = function(self._kept, per_row[:, : len(self._kept)])
-        return total if self._all_kept else total + self._rest(self._rows.sum, function, per_row)
+        return total if self.all_kept else total + self._rest(self._rows.sum, function, per_row)
 
     def _rest(self, fold: Callable[..., np.ndarray], function: Any, *per_row: np.ndarray) -> Any:
         on_block = partial(_after_map, function, self._map)
@@ -99,12 +101,14 @@ def _pullback(features: np.ndarray, residuals: np.ndarray) -> np.ndarray:
 
 
 def _narrow_grams(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """All classes at once, on blocks small enough for BLAS to skip its packing and its threads."""
+    """All classes at once, on small blocks."""
     width = features.shape[1]
     grams = np.zeros((len(weights), width, width))
-    for first in range(0, len(features), 256):
-        block = features[first : first + 256]
-        grams += (weights[:, None, first : first + 256] * block.T) @ np.ascontiguousarray(block)
+    for first in range(0, len(features), _SMALL_BLOCK):
+        block = features[first : first + _SMALL_BLOCK]
+        grams += (weights[:, None, first : first + _SMALL_BLOCK] * block.T) @ np.ascontiguousarray(
+            block
+        )
     return grams
 
 
@@ -114,8 +118,8 @@ def _wide_grams(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     grams = np.zeros((len(weights), width, width))
     for gram, roots in zip(grams, np.sqrt(weights).astype(features.dtype), strict=True):
         active = np.flatnonzero(roots)
-        for first in range(0, len(active), 8 * width):
-            rows = active[first : first + 8 * width]
+        for first in range(0, len(active), _LARGE_BLOCK):
+            rows = active[first : first + _LARGE_BLOCK]
             scaled = features[rows]
             scaled *= roots[rows, None]
             gram += scaled.T @ scaled

@@ -1,6 +1,5 @@
 """The problem stated literally in cvxpy, with the penalties and constraints that only it allows."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from skcalib.convex.solvers.native import is_native, solve
 from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
 from skcalib.theory.loss import Loss
+from skcalib.utils.muting import muted
 
 
 @dataclass(frozen=True)
@@ -117,9 +117,8 @@ def _clarabel(program: Any, stopping: Stopping) -> Any:
     options = {"max_iter": stopping.max_iter, "tol_gap_rel": tol, "tol_gap_abs": tol}
     data, chain, inverse = program.get_problem_data("CLARABEL", solver_opts=options)
     raw = chain.solve_via_data(program, data, solver_opts=options)
-    with warnings.catch_warnings():
-        # The estimator warns in scikit-learn's terms, with the gap.
-        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+    # The estimator warns in scikit-learn's terms, with the gap.
+    with muted(message="Solution may be inaccurate"):
         solution = chain.invert(raw, inverse)
         if solution.status != "solver_error":
             program.unpack(solution)

@@ -1,7 +1,7 @@
 """Preconditioned L-BFGS, for a smooth φ and many features or a kernel."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -95,13 +95,8 @@ def _two_loops(
     return direction
 
 
-def lbfgs(
-    problem: Problem,
-    stopping: Stopping,
-    start: Start | None,
-    give_way: Callable[[int, np.ndarray], bool],
-) -> Solution:
-    """Solve the problem, unless `give_way(iteration, scores)` says another method should."""
+def lbfgs(problem: Problem, stopping: Stopping, start: Start | None = None) -> Solution:
+    """Solve the problem by quasi-Newton steps."""
     at_zero = float(problem.costs.sum() * problem.loss.value(np.zeros(1))[0]) or 1.0
     typical = float(problem.loss.curvature(np.linspace(-2.0, 0.0, 20)).mean()) or 1.0
     flattens = problem.loss.curvature(np.array([-5.0]))[0] < typical / 2
@@ -124,8 +119,6 @@ def lbfgs(
         idle += point.estimate < 1e-15 * objective
         progress = min(gap, point.estimate) if stopping.rough else gap
         if stopping.ends(iteration, objective, progress) or idle > _PATIENCE:
-            break
-        if give_way(iteration, point.scores):
             break
         if iteration == _RETUNE_AT and flattens and objective < 0.2 * left * at_zero:
             points, left = restarted(point.coef, point.scores)

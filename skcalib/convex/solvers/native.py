@@ -1,7 +1,5 @@
 """Choosing among the native solvers, by what φ is like and what a factorisation would cost."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from skcalib.convex.solvers.augmented_lagrangian import augmented_lagrangian
@@ -14,8 +12,11 @@ from skcalib.theory.loss import Loss
 
 #: Below this tolerance, float32 and first-order methods for a kinked φ run out of accuracy.
 PRECISE = 1e-5
+# With the stored kernel and the per-row arrays, this keeps a large fit within 2 GB.
 _HESSIAN_BYTES = 2**30
-_FIRST_ORDER_TRIAL = 50
+# The price of a factorised step, in L-BFGS steps, below which its method wins. Newton needs about
+# a sixth as many steps as L-BFGS, and first-order methods are slower still on a kinked φ.
+_NEWTON_BELOW, _INTERIOR_POINT_BELOW = 6, 25
 
 
 def is_native(loss: Loss) -> bool:
@@ -28,40 +29,37 @@ def solve(problem: Problem, stopping: Stopping, start: Start | None = None) -> S
     if not problem.costs.any():
         coef, scores = problem.starting_point(None)
         return Solution(coef, None, scores, 0.0, 0.0, 0, True)
-    step_cost = _newton_step_cost(problem, 1.0)
-    if not problem.loss.smooth:
-        direct = step_cost < (np.inf if stopping.tol < PRECISE else 25)
-        return (interior_point if direct else augmented_lagrangian)(problem, stopping, start)
-    if step_cost < 6:
-        return newton(problem, stopping, start)
-
-    # L-BFGS is usually done within the trial. Where it crawls, few rows have curvature, and then
-    # Newton's steps are both cheap and few.
-    def switch(iteration: int, scores: np.ndarray) -> bool:
-        if iteration == 0 or iteration % _FIRST_ORDER_TRIAL:
-            return False
-        active = np.count_nonzero(problem.costs * problem.loss.curvature(scores)) / scores.size
-        return 5 * _newton_step_cost(problem, active) < iteration
-
-    first = lbfgs(problem, stopping, start, switch)
-    if first.converged or not switch(first.n_iter, first.scores):
-        return first
-    rest = newton(problem, replace(stopping, max_iter=stopping.max_iter - first.n_iter), first)
-    return replace(rest, n_iter=first.n_iter + rest.n_iter)
+    if problem.loss.smooth:
+        # Where few entries have curvature, Newton's steps are cheap and L-BFGS needs many more.
+        curved = 1.0 if start is None or stopping.rough else _curved_share(problem, start)
+        direct = _newton_step_cost(problem, curved) * np.sqrt(curved) < _NEWTON_BELOW
+        return (newton if direct else lbfgs)(problem, stopping, start)
+    limit = np.inf if stopping.tol < PRECISE else _INTERIOR_POINT_BELOW
+    direct = _newton_step_cost(problem) < limit
+    return (interior_point if direct else augmented_lagrangian)(problem, stopping, start)
 
 
 def affordable_hessian(problem: Problem, scores: np.ndarray) -> Solve | None:
     """The inverse Hessian at these scores, if there is one and it fits in memory."""
-    if not problem.loss.smooth or np.isinf(_newton_step_cost(problem, 1.0)):
+    if not problem.loss.smooth or np.isinf(_newton_step_cost(problem)):
         return None
     return block_solver(problem, problem.loss.curvature(scores))
 
 
-def _newton_step_cost(problem: Problem, active: float) -> float:
+def _curved_share(problem: Problem, start: Start) -> float:
+    """The share of the costly entries at which φ is curved, at the start."""
+    if np.isinf(_newton_step_cost(problem)):
+        return 1.0
+    curvature = problem.costs * problem.loss.curvature(problem.starting_point(start)[1])
+    return max(np.count_nonzero(curvature), 1) / np.count_nonzero(problem.costs)
+
+
+def _newton_step_cost(problem: Problem, curved: float = 1.0) -> float:
     """Roughly how many L-BFGS steps take as long as one Newton step."""
     width, (n_actions, n_rows) = problem.features.gram_width, problem.costs.shape
     if width is None or 16 * n_actions * width**2 > _HESSIAN_BYTES:
         return np.inf
-    newton_ns = n_actions * width * (active * n_rows * (0.5 + width / 200) + width**2 / 20)
+    # Nanoseconds, fitted to timings: Gram matrices and inverses; overhead, products and φ.
+    newton_ns = n_actions * width * (curved * n_rows * (0.5 + width / 200) + width**2 / 20)
     lbfgs_ns = 1.5e5 + n_rows * (width * (0.5 + n_actions / 50) + 8 * n_actions)
     return 1 + newton_ns / lbfgs_ns

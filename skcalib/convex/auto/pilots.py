@@ -1,0 +1,69 @@
+"""Small exact fits on part of a sample, which show what a kernel costs on the rest."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skcalib.convex.features.expansions import ExactKernelFeatures, Landmarks
+from skcalib.convex.features.kernels import Kernel
+from skcalib.convex.features.linalg import times
+from skcalib.convex.features.mapped import map_rows
+from skcalib.convex.held_out import row_losses
+from skcalib.convex.metric import gradient_outer_product
+from skcalib.convex.solvers.lbfgs import lbfgs
+from skcalib.convex.solvers.problem import Problem, Stopping
+from skcalib.data.rows import Rows
+from skcalib.theory.code import sum_zero_basis
+from skcalib.theory.table1 import SquaredHinge
+
+# Ranking kernels takes only the first steps of a fit.
+_TOL, _ITERATIONS = 1e-2, 12
+# A third of the sample is held out, or more, in as many turns as hold out this many rows.
+_TURNS, _ENOUGH_HELD_OUT = 3, 500
+# Rows × actions × columns of gradients that cost about as much as the fit, and the fewest rows.
+_GRADIENT_ENTRIES, _GRADIENT_ROWS = 400_000, 100
+
+
+class Candidate(NamedTuple):
+    """A kernel with its metric for each turn, the fits' weights, and their held-out losses."""
+
+    kernels: list[Kernel]
+    weights: list[np.ndarray]
+    losses: np.ndarray
+
+
+class Pilots:
+    """Fits of the squared hinge to `costs`, whose rows are in random order."""
+
+    def __init__(self, costs: np.ndarray, most_rows: int, alpha: float, stopping: Stopping) -> None:
+        n_rows = costs.shape[1]
+        n_held_out = max(n_rows // _TURNS, n_rows - most_rows)
+        n_turns = min(-(-_ENOUGH_HELD_OUT // n_held_out), _TURNS)
+        orders = [np.roll(np.arange(n_rows), turn * n_held_out) for turn in range(n_turns)]
+        #: The training and the held-out rows of each turn.
+        self.turns = [(order[n_held_out:], order[:n_held_out]) for order in orders]
+        self._costs, self._alpha, self._basis = costs, alpha, sum_zero_basis(len(costs))
+        self._stopping = Stopping(_TOL, _ITERATIONS, stopping.report, rough=True)
+
+    def fit(self, points: Any, kernels: list[Kernel], penalty: float = 1.0) -> Candidate:
+        """Fit each turn's kernel, at `penalty` times the usual alpha."""
+        weights, losses, loss = [], [], SquaredHinge()
+        for kernel, (train, held_out) in zip(kernels, self.turns, strict=True):
+            landmarks = Landmarks(Rows(points), train, kernel, True, np.float32)
+            features, costs = ExactKernelFeatures(landmarks), self._costs.take(train, axis=1)
+            problem = Problem(features, costs, loss, penalty * self._alpha, self._basis)
+            weights.append(lbfgs(problem, self._stopping).coef)
+            across = map_rows(points[held_out], landmarks.evaluate, len(train), np.float32)
+            scores = self._basis @ times(weights[-1], across.T)
+            losses.append(row_losses(scores, self._costs[:, held_out], loss))
+        return Candidate(kernels, weights, np.hstack(losses))
+
+    def gradient_products(self, points: np.ndarray, fitted: Candidate) -> list[np.ndarray]:
+        """Each turn's `gradient_outer_product`, which its held-out rows have no part in."""
+        size = max(_GRADIENT_ENTRIES // (len(self._costs) * points.shape[1]), _GRADIENT_ROWS)
+        products = []
+        for kernel, weights, (train, _) in zip(*fitted[:2], self.turns, strict=True):
+            at = points[train[:size]]
+            even = np.ones(len(at))
+            products.append(gradient_outer_product(kernel, points[train], weights, at, even))
+        return products

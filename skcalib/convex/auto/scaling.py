@@ -1,0 +1,95 @@
+"""Scalings of the columns, and random draws, that the columns' units do not change."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skcalib.convex.features.kernels import Kernel
+from skcalib.data.hashing import mix, uniform
+from skcalib.data.rows import Rows, dense
+from skcalib.data.training_set import TrainingSet
+
+#: Up to this many columns, blocks of sparse rows are made dense and a metric is learnt.
+WIDEST_METRIC = 1_000
+# asinh bends at this many typical deviations from the median (2σ for a normal column), so the
+# bulk of a column stays nearly linear and only its tails are compressed.
+_BEND = 3.0
+# Data with no value this many bends out (6σ) have no tails to compress, and are spared the work.
+_TAIL = 3.0
+#: The exponential kernel's gamma="scale", for rows whose total variance is 1.
+UNIT_GAMMA = 0.5
+
+
+def with_unit_free_draws(data: TrainingSet) -> TrainingSet:
+    """The data with hashes, and so folds and landmarks, that no change of units alters.
+
+    Each distinct row's hash is that of its rank along a random direction of the standardised rows.
+    """
+    rows, distinct = data.rows, data.distinct
+    mean, variance = rows.moments(data.weights)
+    direction = uniform(np.arange(rows.n_columns, dtype=np.uint64), 0) - 0.5
+    direction /= np.sqrt(np.where(variance > 0, variance, np.inf))
+    project = partial(_project, mean=mean, direction=direction)
+    positions = rows.join(project, width=rows.stored_width)[distinct.first]
+    ranks = np.empty(len(distinct), dtype=np.uint64)
+    ranks[np.argsort(positions, kind="stable")] = np.arange(len(distinct))
+    return replace(data, hashes=mix(ranks)[distinct.group])
+
+
+def standardised(rows: Rows, weights: np.ndarray) -> Kernel:
+    """The exponential kernel on standardised columns."""
+    return _scaled_kernel(rows, np.sqrt(rows.moments(weights)[1]), weights)
+
+
+def scalings(points: Any, whole_deviation: np.ndarray) -> list[Kernel]:
+    """Exponential kernels on two scalings of a sample's columns, the safer first.
+
+    Dividing by the deviation magnifies rare indicators, and dividing by the range lets one outlier
+    flatten a column. The first scaling compresses the tails, and divides by the geometric mean of
+    the two. The second is the deviation alone, or for sparse counts the range alone.
+    """
+    rows, even = Rows(points), np.ones(points.shape[0])
+    # A column that is constant in the sample is nonzero on about one row in so many.
+    unseen = whole_deviation * np.sqrt(rows.n_rows)
+
+    def sizes(of: Any) -> tuple[np.ndarray, np.ndarray]:
+        extent = dense(of.max(axis=0)).ravel() - dense(of.min(axis=0)).ravel().astype(np.float64)
+        return np.sqrt(Rows(of).moments(even)[1]), extent
+
+    def scaled(size: np.ndarray) -> Kernel:
+        return _scaled_kernel(rows, np.where(extent > 0, size, unseen), even)
+
+    deviation, extent = sizes(points)
+    safer = scaled(np.sqrt(deviation * extent))
+    if rows.is_sparse:
+        return [safer, scaled(extent)]
+    median = np.median(points, axis=0)
+    distances = np.abs(points - median)
+    bend = _BEND * np.where(extent > 0, _typical_nonzero(distances), unseen)
+    if (distances > _TAIL * bend).any():
+        warp = np.array([median, np.where(bend > 0, bend, 1.0)])
+        warped = Kernel("exponential", warp=warp).embed(points)
+        size = np.where(extent > 0, np.sqrt(np.prod(sizes(warped), axis=0)), (unseen > 0) / _BEND)
+        safer = replace(_scaled_kernel(Rows(warped), size, even), warp=warp)
+    return [safer, scaled(deviation)]
+
+
+def _scaled_kernel(rows: Rows, sizes: np.ndarray, weights: np.ndarray) -> Kernel:
+    """The exponential kernel on columns over their `sizes`; a column of size 0 is ignored."""
+    scales = 1 / np.where(sizes > 0, sizes, np.inf)
+    scales /= np.sqrt(rows.moments(weights)[1] @ scales**2) or 1.0
+    metric = np.diag(scales) if rows.n_columns <= WIDEST_METRIC else sparse.diags_array(scales)
+    return Kernel("exponential", UNIT_GAMMA, metric=metric)
+
+
+def _typical_nonzero(deviations: np.ndarray) -> np.ndarray:
+    """The median of each column's nonzero entries: a plain median is 0 for a mostly zero column."""
+    middle = len(deviations) - 1 - np.count_nonzero(deviations, axis=0) // 2
+    return np.take_along_axis(np.sort(deviations, axis=0), middle[None], axis=0)[0]
+
+
+def _project(block: Any, mean: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    return (block if sparse.issparse(block) else block - mean) @ direction

@@ -1,0 +1,131 @@
+"""Choosing the scaling, the metric and the kernel, each by the held-out cost of pilot fits."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skcalib.convex.alpha import usual_alpha
+from skcalib.convex.auto.pilots import Candidate, Pilots
+from skcalib.convex.auto.scaling import WIDEST_METRIC, scalings, standardised
+from skcalib.convex.features.kernels import Kernel
+from skcalib.convex.held_out import lead
+from skcalib.convex.metric import learn_metric, metric_from
+from skcalib.convex.settings import Settings
+from skcalib.convex.subsample import subsample
+from skcalib.data.rows import dense
+from skcalib.data.training_set import TrainingSet
+
+# On fewer rows than this, held-out cost picks mostly by chance.
+_FEWEST_ROWS = 200
+# A pilot fits on a twelfth of the rows within these limits, and twice as many are held out.
+_PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_500)
+# A pilot with many more rows than the model has landmarks would only slow a small fit.
+_ROWS_PER_LANDMARK = 5
+# The standard errors by which a candidate must beat the best so far.
+_CLEAR_LEAD, _MARGIN = 0.75, 0.99
+# Rounds of the diagonal metric and then of the full one, at most. Later rounds overfit.
+_DIAGONAL_ROUNDS, _FULL_ROUNDS = 3, 2
+# The share of the mean that every direction keeps, since a sample may miss what it is good for.
+_FLOOR = 1e-3
+# The RBF's first width for rows of total variance 1, the factor between widths, and the most
+# steps. It is smoother than the exponential kernel, and does best with less of a penalty.
+_RBF_GAMMA, _RBF_STEP, _RBF_STEPS, _RBF_PENALTY = 1.5, 2.5, 2, 0.5
+# An RBF that costs this much more than the best so far is not worth other widths.
+_HOPELESS = 1.15
+
+
+def choose_kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.ndarray | None]:
+    """The kernel for kernel="auto", and the columns' relevances if `learn_metric` asks for them.
+
+    It is the same for every φ and alpha, so that a search over those compares like with like.
+    """
+    points, pilots = _sample(data, settings)
+    relevances = None
+    if settings.learn_metric:
+        kernel, relevances = learn_metric(data, settings, standardised(data.rows, data.weights))
+        options = [kernel]
+    else:
+        options = scalings(points, np.sqrt(data.rows.moments(data.weights)[1]))
+    if pilots is None:
+        return replace(options[0], is_coarse=True), relevances
+
+    plain = [replace(options[0], metric=None, warp=None)] * len(pilots.turns)
+    kernel, best = options[0], pilots.fit(options[0].embed(points), plain)
+    for option in options[1:]:
+        if _beats(candidate := pilots.fit(option.embed(points), plain), best):
+            kernel, best = option, candidate
+    points = kernel.embed(points)
+    if not settings.learn_metric and 1 < data.rows.n_columns <= WIDEST_METRIC:
+        best, metric = _with_metric(pilots, points, best)
+        kernel = replace(kernel, metric=kernel.metric @ metric)
+    shape = _with_shape(pilots, points, best).kernels[0]
+    return replace(kernel, name=shape.name, gamma=shape.gamma, is_coarse=True), relevances
+
+
+def _sample(data: TrainingSet, settings: Settings) -> tuple[Any, Pilots | None]:
+    """Distinct rows in random order, and the pilots on them if there are enough."""
+    size = int(np.clip(_PILOT_SHARE * len(data.distinct), *_PILOT_ROWS))
+    if settings.n_components:
+        size = min(size, max(_ROWS_PER_LANDMARK * settings.n_components, _FEWEST_ROWS))
+    few = subsample(data, 3 * size, settings.seed + 6)
+    order = few.distinct.sample(len(few.distinct), settings.seed + 7)
+    points = few.rows.take(order)
+    if data.rows.n_columns <= WIDEST_METRIC:
+        points = dense(points).astype(np.float64)
+    if min(len(order), len(data.distinct) * data.effective_share * 4) < _FEWEST_ROWS:
+        return points, None
+    return points, Pilots(few.costs[:, order], size, usual_alpha(few), settings.stopping)
+
+
+def _lead(candidate: Candidate, rival: Candidate, margin: float) -> float:
+    # Kernels differ in how large their scores are, which sways the surrogate but no decision.
+    return lead(candidate.losses, rival.losses, margin, close=_CLEAR_LEAD)
+
+
+def _beats(candidate: Candidate, best: Candidate) -> bool:
+    return _lead(candidate, best, _MARGIN) > _CLEAR_LEAD
+
+
+def _with_metric(
+    pilots: Pilots, points: np.ndarray, best: Candidate
+) -> tuple[Candidate, np.ndarray]:
+    """The best of successive metrics, and that metric as all the turns together estimate it."""
+    centred, identity = points - points.mean(axis=0), np.eye(points.shape[1])
+    metric, products = identity, None
+    for diagonal, rounds in ((True, _DIAGONAL_ROUNDS), (False, _FULL_ROUNDS)):
+        for _ in range(rounds):
+            products = products or [
+                product / (product.diagonal().mean() or 1.0) + _FLOOR * identity
+                for product in pilots.gradient_products(points, best)
+            ]
+            metrics = [metric_from(product, centred, diagonal) for product in products]
+            candidate = pilots.fit(points, [replace(best.kernels[0], metric=m) for m in metrics])
+            if not _beats(candidate, best):
+                break
+            metric = metric_from(np.mean(products, axis=0), centred, diagonal)
+            best, products = candidate, None
+    return best, metric
+
+
+def _with_shape(pilots: Pilots, points: Any, best: Candidate) -> Candidate:
+    """`best`, or an RBF kernel on its metric if one of some width beats it."""
+
+    def rbf(power: int) -> Candidate:
+        gamma = _RBF_GAMMA * _RBF_STEP**power
+        kernels = [replace(kernel, name="rbf", gamma=gamma) for kernel in best.kernels]
+        return pilots.fit(points, kernels, _RBF_PENALTY * min(_RBF_STEP**power, 1.0) ** 2)
+
+    found = rbf(0)
+    if found.losses[0].sum() > _HOPELESS * best.losses[0].sum():
+        return best
+    for direction in (1, -1):
+        moved = False
+        for step in range(1, _RBF_STEPS + 1):
+            candidate = rbf(direction * step)
+            if _lead(candidate, found, 1.0) <= 0:
+                break
+            found, moved = candidate, True
+        if moved:
+            break
+    return found if _beats(found, best) else best

@@ -1,0 +1,51 @@
+"""A ceiling on the costs of prohibitive actions.
+
+A price of 1e6 acts as a hard constraint, on which first-order solvers crawl. A far lower price
+usually keeps the model from ever paying it, and then decides as well.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skcalib.convex.alpha import usual_alpha
+from skcalib.convex.held_out import Folds
+from skcalib.convex.settings import Settings
+from skcalib.convex.solve import is_exact, pose
+from skcalib.convex.solvers import native
+from skcalib.convex.subsample import subsample
+from skcalib.data.training_set import TrainingSet
+from skcalib.theory.table1 import SquaredHinge
+
+# The first level tried, in ordinary mistakes, and the factor between levels.
+_STEP = 16.0
+# The trials' size, which keeps them a small part of a large fit.
+_ROWS, _LANDMARKS = 30_000, 600
+
+
+def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
+    """The lowest level for `capped_costs` at which a trial fit pays no cost that was cut.
+
+    The last level is past the number of rows: there, one such mistake costs more than the best
+    constant action does on all of them, and a higher price could teach nothing more.
+    """
+    few = subsample(data, _ROWS, settings.seed + 5)
+    plain = replace(settings, loss=SquaredHinge(), n_components=_LANDMARKS, program=None)
+    plain = replace(plain, stopping=replace(settings.stopping, tol=1.0), code=None)
+    is_merged = is_exact(few, plain)
+    problem, _ = pose(replace(few, costs=few.capped_costs(_STEP)), plain)
+    folds, level = Folds.of(few, is_merged, settings.seed), _STEP
+    while level < data.sample_size:
+        capped = few.capped_costs(level)
+        cut = few.costs > capped
+        if is_merged:
+            capped, cut = capped[:, few.distinct.first], cut[:, few.distinct.first]
+        alpha = usual_alpha(few, problem.features.scale)
+        trial = folds.trial(
+            replace(problem, costs=capped, alpha=alpha), native.solve, plain.stopping, ()
+        )
+        rows = np.arange(cut.shape[1])
+        if not any(cut[fit.scores.argmax(axis=0), rows].any() for fit in trial.fits):
+            break
+        level *= _STEP
+    return level
