@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR, LinearSVC
 
 from skcalib import CostSensitiveLLWClassifier, PlugInCostClassifier, certify, make_cost_scorer
-from tests.helpers import C, blobs, constant_feature
+from tests.helpers import ALL, C, blobs, constant_feature
 
 X, Y = blobs()
 SHIFTED = C + np.array([[7], [0], [-2]])
@@ -215,3 +215,13 @@ def test_weights_reach_the_estimator(inner, routing):
     X, y = constant_feature(30, 10)
     with config_context(enable_metadata_routing=routing):
         assert PlugInCostClassifier(inner).fit(X, y, 1 + 8.0 * y).predict(X[:1]) == 1
+
+
+def test_a_boosted_model_lends_its_estimates_frozen_or_not():
+    inner = ALL["boosting"](cost_matrix=REFERRAL).fit(X, LEVELS[Y])
+    for estimator in (inner, FrozenEstimator(inner)):
+        same = PlugInCostClassifier(estimator).fit(X, LEVELS[Y])
+        assert_array_equal(same.predict(X), inner.predict(X))
+        assert_allclose(same.predict_costs(X), inner.predict_costs(X))
+    other = PlugInCostClassifier(FrozenEstimator(inner), cost_matrix=SORTED.T).fit(None, None)
+    assert_allclose(other.predict_costs(X), inner.predict_outcomes(X) @ SORTED.T)
