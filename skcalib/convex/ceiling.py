@@ -17,8 +17,9 @@ from skcalib.convex.subsample import subsample
 from skcalib.data.training_set import TrainingSet
 from skcalib.theory.table1 import SquaredHinge
 
-# The first level tried, in ordinary mistakes, and the factor between levels.
-_STEP = 16.0
+#: The first level tried, in ordinary mistakes. Higher ones distort the scores of the other actions.
+FIRST_LEVEL = 4.0
+_STEP = 8.0
 # The trials' size, which keeps them a small part of a large fit.
 _ROWS, _LANDMARKS = 30_000, 600
 
@@ -33,8 +34,8 @@ def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
     plain = replace(settings, loss=SquaredHinge(), n_components=_LANDMARKS, program=None)
     plain = replace(plain, stopping=replace(settings.stopping, tol=1.0), code=None)
     is_merged = is_exact(few, plain)
-    problem, _ = pose(replace(few, costs=few.capped_costs(_STEP)), plain)
-    folds, level = Folds.of(few, is_merged, settings.seed), _STEP
+    problem, _ = pose(replace(few, costs=few.capped_costs(FIRST_LEVEL)), plain)
+    folds, level = Folds.of(few, is_merged, settings.seed), FIRST_LEVEL
     while level < data.sample_size:
         capped = few.capped_costs(level)
         cut = few.costs > capped

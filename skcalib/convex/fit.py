@@ -7,7 +7,7 @@ import numpy as np
 
 from skcalib.convex.auto.scaling import with_unit_free_draws
 from skcalib.convex.auto.search import choose_kernel
-from skcalib.convex.ceiling import choose_ceiling
+from skcalib.convex.ceiling import FIRST_LEVEL, choose_ceiling
 from skcalib.convex.features.kernels import Kernel, scaled_gamma
 from skcalib.convex.features.linear import LinearFeatures
 from skcalib.convex.metric import learn_metric
@@ -36,7 +36,7 @@ def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None
     is_auto = settings.kernel is not None and settings.kernel.name == "auto"
     if is_auto:
         data = with_unit_free_draws(data)
-    capped = data.capped_costs()
+    capped = data.capped_costs(FIRST_LEVEL)
     has_prohibitive = capped is not data.costs
     kernel, relevances = _kernel(replace(data, costs=capped) if has_prohibitive else data, settings)
     settings = replace(settings, kernel=kernel, grow_landmarks=is_auto)

@@ -88,7 +88,7 @@ def _learn_metric(task: Task, rows: np.ndarray) -> Any:
         coef = _solve(task, rows, gamma * points @ metric, np.array([_METRIC_PENALTY]))
         kernel = Kernel("exponential", gamma, metric=metric)
         product = gradient_outer_product(kernel, points, coef.T, points, weights)
-        metric = metric_from(product, points, weights, False)
+        metric = metric_from(product, points * np.sqrt(weights)[:, None], diagonal=False)
     return metric
 
 
