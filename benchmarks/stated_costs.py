@@ -15,39 +15,40 @@ from benchmarks.data import DataSet, load
 from skcalib import PlugInCostClassifier, SimplexEnsembleClassifier
 
 MISSING = 0.2
+#: The ten official folds are joined in pairs, which halves the time and still tests every row.
+N_FOLDS = 5
 ASLIB = ["aslib_maxsat12_pms", "aslib_qbf_2014", "aslib_sat11_hand"]
 #: In bank_marketing a call costs 1, and a missed client the interest on a part of the balance.
 BALANCE_COLUMN, DEPOSITED_SHARE, INTEREST_RATE = 1, 0.25, 0.02463333
 
 
 def with_and_without_holes(data: DataSet) -> Iterator[np.ndarray]:
-    """For each fold, the (3, n_test) costs after fitting on each version of the table."""
+    """For each fold, the (2, n_test) costs after fitting without holes, and with them."""
     X, costs, folds = (data.arrays[name] for name in ("X", "costs", "fold"))
     # The holes are made in the run times as measured: a shifted row would reveal its minimum.
-    holes = np.random.default_rng(0).random(costs.shape) < MISSING
-    for fold in np.unique(folds):
-        train, test = folds != fold, folds == fold
-        gappy = np.where(holes, np.nan, costs)[train]
-        versions = costs[train], gappy, np.where(holes[train], np.nanmean(gappy, axis=0), gappy)
-        model = SimplexEnsembleClassifier(cost_matrix="precomputed")
-        actions = [model.fit(X[train], version).predict(X[test]) for version in versions]
+    gappy = np.where(np.random.default_rng(0).random(costs.shape) < MISSING, np.nan, costs)
+    model = SimplexEnsembleClassifier(cost_matrix="precomputed")
+    for fold in range(N_FOLDS):
+        test = folds % N_FOLDS == fold
+        actions = [model.fit(X[~test], each[~test]).predict(X[test]) for each in (costs, gappy)]
         yield costs[test][np.arange(test.sum()), actions] - costs[test].min(axis=1)
 
 
 def holes(args) -> None:
     rows = []
     for data in load(args.data, args.sets or ASLIB):
-        full, filled, means = np.hstack(list(with_and_without_holes(data))).mean(axis=1).tolist()
-        rows.append([data.name, full, filled, filled / full, means / full])
-    rows.append(["geometric mean", "", "", *(geometric_mean(r[i] for r in rows) for i in (3, 4))])
-    header = ["Set", "Full table", "With holes", "Ratio", "Ratio with column means"]
+        full, filled = np.hstack(list(with_and_without_holes(data)))
+        ratio = filled.mean() / full.mean()
+        error = (filled - ratio * full).std() / np.sqrt(len(full)) / full.mean()
+        rows.append([data.name, full.mean(), filled.mean(), ratio, error])
+    rows.append(["geometric mean", "", "", geometric_mean(row[3] for row in rows), ""])
     publish(
         args.out,
         "holes",
         "Unmeasured costs",
         f"The ensemble's test cost above each row's minimum, when {MISSING:.0%} of the training "
-        "costs are NaN. The last column fills them with their column's mean before fitting.",
-        table(header, rows),
+        "costs are NaN.",
+        table(["Set", "Full table", "With holes", "Ratio", "Its standard error over rows"], rows),
     )
 
 
