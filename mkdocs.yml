@@ -32,6 +32,7 @@ nav:
   - input.md
   - choosing.md
   - certificates.md
+  - monitoring.md
   - ecosystem.md
   - scale.md
   - theory.md
@@ -47,5 +48,9 @@ nav:
       - results/scale.md
       - results/coverage.md
       - results/tightness.md
+      - results/avoidable.md
+      - results/avoidable-real.md
+      - results/monitor.md
+      - results/certify.md
   - architecture.md
   - api.md

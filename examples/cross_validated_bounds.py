@@ -1,23 +1,21 @@
-"""Cross-validate a tumour classifier, with a bound on each fold's expected cost."""
+"""Cross-validate a grading of diabetes progression, with bounds for each fold's model."""
 
-from sklearn.datasets import load_breast_cancer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+import numpy as np
+from sklearn.datasets import load_diabetes
 
-from skcalib import CostSensitiveLLWClassifier, PlugInCostClassifier, cross_validate_bounds
+from skcalib import Challenger, CostSensitiveLLWClassifier, cross_validate_bounds
 
-data = load_breast_cancer()
-X, y = data.data, data.target_names[data.target]
-costs = {"malignant": {"malignant": 0, "benign": 5}, "benign": {"malignant": 1, "benign": 0}}
+X, progression = load_diabetes(return_X_y=True)
+y = np.digitize(progression, [100, 200])  # Slow, moderate or fast.
+costs = [[0, 1, 2], [2, 0, 1], [4, 2, 0]]  # Grading too low costs twice as much as too high.
 
-model = make_pipeline(StandardScaler(), CostSensitiveLLWClassifier(cost_matrix=costs))
-reference = make_pipeline(StandardScaler(), PlugInCostClassifier(cost_matrix=costs))
-results = cross_validate_bounds(model, X, y, cv=3, reference=reference)
+model = CostSensitiveLLWClassifier(cost_matrix=costs)
+results = cross_validate_bounds(model, X, y, cv=2, reference=Challenger(model))
 
-print("fold   cost   95% bound   best constant action")
-for fold, (certificate, constant) in enumerate(
-    zip(results.certificate, results.constant_risk, strict=True), 1
+print("fold   cost   at most   best constant action")
+for fold, row in enumerate(
+    zip(results.risk, results.risk_bound, results.constant_risk, strict=True), 1
 ):
-    print(f"{fold:>4}  {certificate.risk:.3f}  {certificate.risk_bound:>10.3f}  {constant:>21.3f}")
+    print("{:>4}  {:.3f}  {:>8.3f}  {:>21.3f}".format(fold, *row))
 print("\nThe first fold in full:")
 print(results.certificate[0])
