@@ -289,7 +289,7 @@ def test_it_reads_in_a_managers_order_and_is_json():
         "Cost:",
         "Saving:",
         "Avoidable:",
-        "The",
+        "Limit",
         "Judged:",
         "This",
     ]

@@ -214,7 +214,7 @@ def test_rows_that_merely_recur_are_legitimate(n_values):
         ({"reference": PlugInCostClassifier().fit(TRAIN.X, TRAIN.y)}, "other costs"),
         ({"conditional_costs": TEST.conditional_costs / 2}, "do not match"),
         ({"conditional_costs": TEST.conditional_costs[:9]}, "9 rows"),
-        ({"cells": [1, 2]}, "inconsistent"),
+        ({"cells": [1, 2]}, "cells has 2 rows"),
         ({"max_cost": 2}, "exceeds"),
     ],
 )

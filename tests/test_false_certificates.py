@@ -24,6 +24,7 @@ from skcalib import (
     Phi,
     PlugInCostClassifier,
     certify,
+    certify_decisions,
     cross_validate_bounds,
     decompose_risk,
     expected_cost,
@@ -219,6 +220,57 @@ def test_weights_and_groups_reach_any_model(model):
         model, X, Y, cv=folds, sample_weight=weights, groups=groups, **options
     )
     assert results.risk.mean() < 0.1
+
+
+def test_rows_of_one_class_do_not_prove_that_nothing_costs():
+    assert certify_decisions([0] * 5, [0] * 5).risk_bound > 0.4
+
+
+def test_a_stated_regret_speaks_of_the_references_own_scores():
+    model = linear(phi="hinge", alpha=50.0).fit(X, Y)
+    assert certify(model, *NEW, reference=model, reference_regret=2).surrogate_regret >= 2
+    with pytest.raises(ValueError, match="scores for another"):
+        certify(linear().fit(X, Y), *NEW, reference=model, reference_regret=2)
+
+
+def test_training_costs_refute_a_limit_and_an_assumed_one_is_named():
+    model = linear(cost_matrix="precomputed").fit(X, 10 * C[Y])
+    assert "has seen costs from 0 to 80" in str(certify(model, NEW[0], C[NEW[1]], max_cost=8))
+    with pytest.raises(ValueError, match="Pass min_cost"):
+        certify(model.fit(X, C[Y] - 1), NEW[0], C[NEW[1]], max_cost=8)
+    reference = PlugInCostClassifier(cost_matrix="precomputed").fit(X, C[Y])
+    poor = model.fit(X, C[Y][:, ::-1])
+    parts = decompose_risk(poor, NEW[0], C[NEW[1]], reference=reference)
+    assert "the largest seen" in parts.excess_lower_bound.note
+
+
+def test_a_wrappers_prior_stays_when_it_is_certified_again():
+    model = CertifiedClassifier(linear(), class_prior=[0.1, 0.1, 0.8]).fit(X, Y)
+    assert certify(model, *NEW) == certify(model.estimator_, *NEW, class_prior=[0.1, 0.1, 0.8])
+
+
+def test_columns_with_another_index_are_refused():
+    y = pd.Series(Y)
+    shuffled = y.sample(frac=1, random_state=0)
+    for options in [{"decisions": shuffled}, {"baseline": shuffled}, {"groups": shuffled}]:
+        with pytest.raises(ValueError, match="index of"):
+            certify_decisions(y, **{"decisions": y} | options)
+
+
+def test_sentences_stay_true_with_absent_classes_holes_cells_and_offsets():
+    costs, prior = {"a": {"a": 0, "b": 1}, "b": {"a": 20, "b": 10}}, [0.7, 0.3]
+    absent = str(certify_decisions(["a"] * 200, ["a"] * 200, cost_matrix=costs, class_prior=prior))
+    assert "classes ['b']" in absent
+    assert "at least 3" not in absent
+    unknown = np.tile([1.0, np.nan], (50, 1))
+    cert = certify_decisions(unknown, [0] * 50, cost_matrix="precomputed", baseline=1, max_cost=2)
+    assert cert.saving is None
+    assert "at most 10000." in str(certify_decisions(Y, Y[::-1], cost_matrix=10_001 - np.eye(3)))
+    good = PlugInCostClassifier(cost_matrix=C).fit(X, Y)
+    poor = linear().fit(X, (Y + 1) % 3)
+    assert "not clearly cheaper" not in str(
+        certify(poor, *NEW, reference=good, cells=NEW[0][:, 0] > 0)
+    )
 
 
 def deliberate_refusals(_):

@@ -65,7 +65,7 @@ def test_batches_and_pickling_change_nothing_and_memory_is_constant():
 def test_labels_are_never_guessed_and_bad_rows_change_nothing():
     monitor = CostMonitor(1.0, cost_matrix=C)
     with pytest.raises(ValueError, match="Pass classes"):
-        monitor.update([1, 2], [2, 2])
+        monitor.update([0, 1], [1, 1])
     monitor.update([1, 2, 3], [1, 2, 3])
     before = pickle.dumps(monitor)
     for y, decisions in [([7], [1]), ([1, 2], [1]), ([1], ["wait"])]:
@@ -80,4 +80,17 @@ def test_labels_are_never_guessed_and_bad_rows_change_nothing():
 def test_per_example_costs_beside_labels_and_unmeasured_ones():
     y, costs = np.array([0, 1] * 50), np.tile([3.0, np.nan], (100, 1))
     assert CostMonitor(1.0).update(y, 0 * y, costs=costs).alarm_
-    assert not CostMonitor(1.0).update(y, 0 * y + 1, costs=costs).alarm_
+    monitor = CostMonitor(1.0).update(y, 0 * y + 1, costs=costs)
+    assert not monitor.alarm_
+    assert "100 unmeasured" in repr(monitor)
+    with pytest.raises(ValueError, match="in every update"):
+        monitor.update(y, y)
+
+
+def test_interleaved_groups_whose_size_goes_with_their_cost_raise_no_false_alarm():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        is_large = rng.random(500) < 0.2
+        groups = rng.permutation(np.repeat(np.arange(500), np.where(is_large, 20, 1)))
+        errors = rng.random(len(groups)) < np.where(is_large, 0.4, 0.025)[groups]
+        assert alarm_row(errors, groups.astype(str).astype(object), threshold=0.12) is None

@@ -51,6 +51,14 @@ def own_costs(estimator: Any) -> CostSpec | None:
 
 def costs_for(model: Any, y: Any, cost_matrix: Any, costs: Any) -> CostSpec:
     """The costs to judge a fitted model by: those given, or else its own. Its prior stays."""
+    spec = _costs_inside(model, y, cost_matrix, costs)
+    for layer, _ in layers(model):
+        if isinstance(layer, WrapsModel) and layer.stated_prior() is not None:
+            return spec.with_prior(layer.stated_prior())
+    return spec
+
+
+def _costs_inside(model: Any, y: Any, cost_matrix: Any, costs: Any) -> CostSpec:
     if cost_matrix is None and costs is None:
         cost_matrix = _stated_costs(_owner_of_costs(model)[0])
     estimator, _ = unwrap(model)

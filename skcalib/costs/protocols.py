@@ -69,6 +69,9 @@ class WrapsModel(Protocol):
     def stated_costs(self) -> Any:
         """A `cost_matrix` that overrides the inner model's, or None."""
 
+    def stated_prior(self) -> Any:
+        """A `class_prior` that overrides the inner model's, or None."""
+
 
 @runtime_checkable
 class HasLearningCurve(Protocol):

@@ -123,5 +123,6 @@ class CertifiedClassifier(WrappingClassifier):
         """The costs that were certified, if they are not the model's own."""
         return self.cost_matrix
 
-    def _stated_prior(self) -> Any:
+    def stated_prior(self) -> Any:
+        """The class frequencies that were certified, if they are not the model's own."""
         return self.class_prior

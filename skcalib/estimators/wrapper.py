@@ -57,8 +57,7 @@ class WrappingClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstima
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> float:
         """The cost-based score of `CostSensitiveLLWClassifier.score`."""
-        spec, table = cost_table(self, X, y, None, costs)
-        return cost_score(self, X, y, spec.with_prior(self._stated_prior()), table, sample_weight)
+        return cost_score(self, X, y, *cost_table(self, X, y, None, costs), sample_weight)
 
     @property
     def outcomes_(self) -> Any:
@@ -79,7 +78,8 @@ class WrappingClassifier(Stored, MetaEstimatorMixin, ClassifierMixin, BaseEstima
         """A `cost_matrix` that overrides the inner model's, or None."""
         return None
 
-    def _stated_prior(self) -> Any:
+    def stated_prior(self) -> Any:
+        """A `class_prior` that overrides the inner model's, or None."""
         return None
 
     def _adopt(self, fitted: Any) -> None:

@@ -33,6 +33,8 @@ def cost_range(spec: CostSpec, table: np.ndarray, options: Options) -> CostRange
     """The range that the matrix or the options give, unless these rows refute it."""
     if spec.matrix is not None:
         check_max_cost(spec.matrix, options.max_cost)
+        if spec.zero_one:  # A class that nobody has seen yet is a mistake too.
+            return CostRange(0.0, 1.0)
         return CostRange(spec.matrix.min(axis=1), spec.matrix.max(axis=1))
     low = options.min_cost or 0.0
     high = spec.max_cost if options.max_cost is None else options.max_cost
@@ -41,16 +43,20 @@ def cost_range(spec: CostSpec, table: np.ndarray, options: Options) -> CostRange
             "Per-example costs need max_cost, a limit that no cost will ever exceed: one unseen "
             "huge cost could break any bound."
         )
-    seen = np.array(finite_range(table))
-    check_max_cost(seen, high)
-    check_min_cost(seen, low)
+    check_max_cost(table, high)
+    # The model may have been fitted on other costs, so those refute only a limit that is a default.
+    seen = _seen(spec, table)
+    check_min_cost(seen if options.min_cost is None else np.array(finite_range(table)), low)
     ends = [
         f"{value:g}, the {word} seen (state {name} to replace this)"
         if name in options.observed
         else f"{value:g}"
         for value, word, name in [(low, "least", "min_cost"), (high, "largest", "max_cost")]
     ]
-    return CostRange(float(low), float(high), f"every cost lies between {ends[0]} and {ends[1]}")
+    words = f"every cost lies between {ends[0]} and {ends[1]}"
+    if seen.min() < low or seen.max() > high:
+        words += f", although the model has seen costs from {seen.min():g} to {seen.max():g}"
+    return CostRange(float(low), float(high), words)
 
 
 def check_min_cost(costs: np.ndarray, min_cost: float) -> None:
@@ -66,7 +72,7 @@ def with_observed_limits(spec: CostSpec, table: np.ndarray, options: Options) ->
     """The options, with the most extreme values seen in place of the limits that they lack."""
     found: dict[str, Any] = {}
     if spec.matrix is None:
-        seen = np.r_[finite_range(table), [] if spec.seen_range is None else spec.seen_range]
+        seen = _seen(spec, table)
         if options.max_cost is None and spec.max_cost is None:
             found["max_cost"] = float(seen.max())
         if options.min_cost is None and seen.min() < 0:
@@ -109,6 +115,11 @@ def sample_of(
         seen = ", the largest seen" if "max_weight" in options.observed else ""
         words.append(f"each weight depends on its own row alone, and none exceeds {limit:g}{seen}")
     return Sample(len(table), options.groups, weights, options.method), words
+
+
+def _seen(spec: CostSpec, table: np.ndarray) -> np.ndarray:
+    """The extreme costs of these rows, and of the model's training rows."""
+    return np.r_[finite_range(table), spec.seen_range or []]
 
 
 def _check_reweighting(labels: np.ndarray | None, options: Options) -> None:

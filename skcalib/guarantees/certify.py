@@ -4,6 +4,7 @@ from typing import Any
 
 from skcalib.costs.labels import encode
 from skcalib.costs.spec import CostSpec
+from skcalib.costs.tables import check_same_rows
 from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.issue import issue
@@ -141,6 +142,8 @@ def certify_decisions(
     options = Options.among(locals())
     if is_model(baseline) or callable(cells):
         raise ValueError("There is no X here: give baseline and cells as arrays, or use certify.")
+    check_same_rows(decisions, "decisions", y=y)
+    options.check_rows(y=y, decisions=decisions)
     taken = [*encode(decisions)[0], *(encode(baseline)[0] if is_column(baseline) else [])]
     spec = CostSpec.resolve(cost_matrix, y, costs, encode(taken)[0])
     evidence = Evidence.of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")

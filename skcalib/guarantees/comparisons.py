@@ -17,7 +17,7 @@ class Saving(NamedTuple):
 
 
 def saving(evidence: Evidence, error: float) -> Saving | None:
-    """The saving over the baseline; None if that is a constant and none is always allowed."""
+    """The saving over the baseline; None if there is no baseline whose cost is known."""
     if evidence.baseline is not None:
         theirs, name = evidence.baseline
         bound = least_surplus(evidence, theirs, evidence.columns, error)
@@ -30,9 +30,8 @@ def saving(evidence: Evidence, error: float) -> Saving | None:
 
 
 def mean_surplus(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> float:
-    """An estimate of what the `first` rule costs above the `second`, from the measured costs."""
-    mean = evidence.sample.mean
-    return mean(evidence.paid(first)) - mean(evidence.paid(second))
+    """An estimate of what the `first` rule costs above the `second`, where both are known."""
+    return evidence.sample.mean(evidence.paid(first) - evidence.paid(second))
 
 
 def least_surplus(evidence: Evidence, first: np.ndarray, second: np.ndarray, error: float) -> float:

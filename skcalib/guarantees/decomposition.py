@@ -91,6 +91,10 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
     excess, optimisation = bound_excess(evidence, options), _optimisation_error(estimator)
     rho, avoidable = _trusted_costs(evidence, excess), _avoidable(evidence, excess, options.error)
     regret = _regret(evidence, excess, rho)
+    if options.observed:
+        seen = f"; if {' and '.join(evidence.assumptions[1:])}"
+        avoidable = {name: term._replace(note=term.note + seen) for name, term in avoidable.items()}
+        regret = regret._replace(note=regret.note + seen * (regret.kind == "bound"))
     if rho is None:
         part = regret._replace(note="at most the whole regret; a strong reference would split it")
         return RiskDecomposition(optimisation, part, part, regret, **avoidable)

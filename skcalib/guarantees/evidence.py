@@ -31,6 +31,8 @@ class Rival(NamedTuple):
 
     columns: np.ndarray
     costs: np.ndarray
+    #: Its own sum-zero scores, when a stated regret speaks of those.
+    scores: np.ndarray | None = None
 
 
 class LearningCurve(NamedTuple):

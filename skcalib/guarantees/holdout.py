@@ -39,8 +39,7 @@ def splittable(X: Any, y: Any, options: Options) -> tuple[Any, Any]:
         raise ValueError("This requires y to be passed, but the target y is None.")
     refuse_unreadable(X)
     X, y = indexable(X, y)
-    for name, values in options.per_row().items():
-        check_same_rows(values, name, X=X, y=y)
+    options.check_rows(X=X, y=y)
     if np.ndim(y) == 2:
         check_same_rows(y, "y", X=X)
     return X, y

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from skcalib.costs.labels import plain
 from skcalib.costs.spec import chosen
 from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.comparisons import saving
@@ -11,7 +12,7 @@ from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.excess import Excess, bound_excess
 from skcalib.guarantees.limit_bounds import check_limits
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.wording import CURVE_ASSUMES, REGRET_ASSUMES
+from skcalib.guarantees.wording import CURVE_ASSUMES, ON_CELLS, REGRET_ASSUMES
 from skcalib.theory.margin import surrogate
 
 
@@ -22,6 +23,7 @@ def issue(evidence: Evidence, options: Options) -> RiskCertificate:
     if np.isnan(paid).all():
         raise ValueError("The cost of the chosen action was not measured on any of these rows.")
     excess, saved = bound_excess(evidence, options), saving(evidence, error)
+    saved = None if saved is None or np.isnan(saved.estimate) else saved
     tightest = min(excess.upper, key=excess.upper.__getitem__)
     limits = options.limits, evidence.labels, spec.outcomes, evidence.columns, spec.actions
     return RiskCertificate(
@@ -85,7 +87,22 @@ def _assumption(evidence: Evidence, options: Options, excess: Excess) -> str:
         sentences.append(f"{CURVE_ASSUMES}{where} that {excess.curve_assumption}.")
     if excess.regret_assumptions:
         sentences.append(f"{REGRET_ASSUMES}{where} that {'; '.join(excess.regret_assumptions)}.")
-    return "\n".join(filter(None, [*sentences, evidence.unscored, *excess.notes]))
+    return "\n".join(
+        filter(None, [*sentences, _absent_classes(evidence), evidence.unscored, *excess.notes])
+    )
+
+
+def _absent_classes(evidence: Evidence) -> str:
+    prior, outcomes = evidence.spec.prior, evidence.spec.outcomes
+    if prior is None or outcomes is None or evidence.labels is None:
+        return ""
+    absent = plain(
+        outcomes[(prior > 0) & (np.bincount(evidence.labels, minlength=len(prior)) == 0)]
+    )
+    return bool(absent) * (
+        f"No held-out row is of the classes {absent}: the estimates leave them out, and the bounds "
+        "allow for any decision on them."
+    )
 
 
 def _reference(evidence: Evidence) -> str | None:
@@ -95,6 +112,6 @@ def _reference(evidence: Evidence) -> str | None:
 
 
 def _rival(evidence: Evidence, options: Options) -> str:
-    rule = "the best possible rule" if options.cells is None else "the best rule on the given cells"
+    rule = "the best possible rule" if options.cells is None else ON_CELLS
     # Without a matrix, nothing says that the training classes are all the classes.
     return f"{rule} that uses the model's classes" if evidence.spec.zero_one else rule

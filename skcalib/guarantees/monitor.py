@@ -4,11 +4,11 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_consistent_length, check_scalar, gen_batches
+from sklearn.utils import check_scalar, gen_batches
 
 from skcalib.costs.labels import encode, plain
 from skcalib.costs.spec import CostSpec, chosen, is_precomputed
-from skcalib.costs.tables import n_rows
+from skcalib.costs.tables import check_same_rows, n_rows
 from skcalib.guarantees.assumptions import check_min_cost
 from skcalib.guarantees.confidence import error_probability
 from skcalib.guarantees.evidence import allowed_columns
@@ -43,16 +43,16 @@ class CostMonitor(Stored):
     min_cost : float, optional
         A limit that no per-example cost ever goes under; 0 by default.
     classes : array-like, optional
-        The labels that unlabelled costs stand for, in sorted order, if the first rows may lack one.
+        The labels that unlabelled costs stand for, in sorted order, unless the first rows show all.
 
     Attributes
     ----------
     alarm_ : bool
         Whether the alarm has come. It stays on.
     alarm_row_ : int or None
-        How many rows had been seen when it came.
-    n_seen_ : int
-        Rows seen.
+        How many rows had been seen when it came; with `groups`, by the end of that call.
+    n_seen_, n_unmeasured_ : int
+        Rows seen, and those of them whose cost was NaN, which count as `min_cost`.
     mean_cost_ : float
         Their mean cost (of groups, with `groups`): an estimate.
     evidence_ : float
@@ -89,6 +89,7 @@ class CostMonitor(Stored):
         self.classes = classes
         self.alarm_row_: int | None = None
         self.n_seen_, self.mean_cost_, self.evidence_ = 0, np.nan, 1.0
+        self.n_unmeasured_, self._had_costs = 0, False
         self.history_ = np.empty((0, 3))
         self._log_wealth = np.full(len(_STAKES), -np.inf)
         self._n_units, self._total_cost, self._stride = 0, 0.0, 1
@@ -120,23 +121,23 @@ class CostMonitor(Stored):
         self
             The monitor.
         """
-        check_consistent_length(y, decisions, groups)
-        if n_rows(decisions) == 0:
+        if n_rows(decisions) == n_rows(y) == 0:
             return self
+        check_same_rows(decisions, "decisions", y=y, groups=groups)
         paid, least = self._paid(y, decisions, costs, X)
-        rows = np.arange(1, len(paid) + 1)
+        rows, is_measured = np.arange(1, len(paid) + 1), ~np.isnan(paid)
+        paid = np.where(is_measured, paid, least)
         if groups is not None:
+            # In random order: by first appearance, large groups would come first.
             unit = encode(groups)[1]
-            sizes, last = np.bincount(unit), np.zeros(unit.max() + 1, dtype=np.intp)
-            np.maximum.at(last, unit, rows)
-            order = np.argsort(np.unique(unit, return_index=True)[1])
-            paid, rows = (
-                (np.bincount(unit, paid) / sizes)[order],
-                np.maximum.accumulate(last[order]),
-            )
+            means = np.bincount(unit, paid) / np.bincount(unit)
+            paid = np.random.default_rng(self._n_units).permutation(means)
+            rows = np.full(len(paid), len(unit))
         for block in gen_batches(len(paid), _BLOCK_ROWS):
             self._bet(paid[block], self.n_seen_ + rows[block], least)
         self.n_seen_ += n_rows(decisions)
+        self.n_unmeasured_ += int(np.count_nonzero(~is_measured))
+        self._had_costs = costs is not None
         return self
 
     def __repr__(self) -> str:
@@ -144,6 +145,8 @@ class CostMonitor(Stored):
         if not self.n_seen_:
             return f"No rows have been seen yet against {limit}."
         seen = f"The mean cost of the {self.n_seen_:,} rows seen is {self.mean_cost_:.4g}."
+        if self.n_unmeasured_:
+            seen += f" That counts {self.n_unmeasured_:,} unmeasured costs as the least possible."
         if not self.alarm_:
             return f"No alarm: nothing shows a rise above {limit}. {seen}"
         return (
@@ -152,12 +155,15 @@ class CostMonitor(Stored):
         )
 
     def _paid(self, y: Any, decisions: Any, costs: Any, X: Any) -> tuple[np.ndarray, float]:
-        """Each row's cost, and the least that one can cost."""
+        """Each row's cost, which may be NaN, and the least that one can cost."""
+        if self.n_seen_ and self._had_costs != (costs is not None):
+            raise ValueError(
+                "Pass costs= in every update or in none: the costs must stay the same."
+            )
         spec = self._spec(y, decisions, costs)
         table = spec.table(y, costs, X)
         paid = chosen(table, allowed_columns(spec, table, decisions))
         least = (self.min_cost or 0.0) if spec.matrix is None else float(spec.matrix.min())
-        paid = np.where(np.isnan(paid), least, paid)
         check_min_cost(np.where(np.isnan(table), least, table), least)
         if self.threshold <= least:
             raise ValueError(f"threshold must be above the least possible cost, {least:g}.")
@@ -171,9 +177,7 @@ class CostMonitor(Stored):
         )
         if classes is None and stated is not None and not is_labelled:
             seen, size = plain([*encode(y)[0], *encode(decisions)[0]]), np.shape(stated)[-1]
-            if 0 in seen and set(seen) <= set(range(size)):
-                classes = np.arange(size)
-            elif len(set(seen)) < size:
+            if len(set(seen)) < size:
                 raise ValueError(
                     f"These rows show only the labels {sorted(set(seen), key=str)}, so it is "
                     f"unclear which {size} the costs stand for. Pass classes=model.classes_ to "

@@ -25,6 +25,7 @@ _WIDEST_IMPLIED_RATIO = 1e4
 
 def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
     """The record of the model, and of the baseline and reference in the options, on these rows."""
+    options.check_rows(X=X, y=y)
     spec, table = cost_table(model, X, y, options.cost_matrix, options.costs)
     estimator, features = unwrap(model, X)
     if spec.zero_one and own_costs(estimator) is None:
@@ -142,8 +143,22 @@ def _with_reference(evidence: Evidence, X: Any, y: Any, options: Options) -> Evi
         )
         reference, features = unwrap(reference, features)
     rival = _rival(evidence, reference, features)
+    if options.reference_regret is not None and isinstance(reference, HasSumZeroScores):
+        rival = rival._replace(scores=_own_scores(evidence, reference, features))
     refuse_seen(reference, features, y, "reference", options)
     return replace(evidence, reference=rival, curve=curve)
+
+
+def _own_scores(evidence: Evidence, reference: Any, features: Any) -> np.ndarray:
+    if (
+        evidence.scores
+        and reference.calibration_bound_.loss.name != evidence.scores.calibration.loss.name
+    ):
+        raise ValueError(
+            "reference_regret speaks of the model's phi, but the reference has scores for another. "
+            "Fit both with one phi, or wrap the reference in PlugInCostClassifier."
+        )
+    return _in_order(np.asarray(reference.sum_zero_scores(features)), reference, evidence.spec)
 
 
 def _check_challenger(judged: CostSpec, own: CostSpec) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from skcalib.costs.tables import check_same_rows
 from skcalib.decisions.limit import read_limits
 from skcalib.guarantees.confidence import error_probability
 from skcalib.utils.formats import Stored
@@ -78,6 +79,11 @@ class Options(Stored):
         """The options that were given as arrays over rows."""
         values = {name: getattr(self, name) for name in self.PER_ROW}
         return {name: v for name, v in values.items() if is_column(v)}
+
+    def check_rows(self, **data: Any) -> None:
+        """Refuse an option over rows whose length or index is not that of the data."""
+        for name, values in self.per_row().items():
+            check_same_rows(values, name, **data)
 
     def take(self, rows: np.ndarray) -> "Options":
         """The options, for some of the rows."""

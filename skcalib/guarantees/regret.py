@@ -56,14 +56,13 @@ def informed_regret(evidence: Evidence, options: Options, error: float) -> Regre
         )
         return Regret(regret, "challenger", shrunk, assumption)
     stated = options.regret_for("reference_regret", phi)
-    theirs = rival_scores(
-        scores, evidence.reference, _MILD_FLOOR if stated is None else _NEGLIGIBLE_FLOOR
+    floor = _MILD_FLOOR if stated is None else _NEGLIGIBLE_FLOOR
+    theirs = surrogate(
+        scores.calibration.loss, rival_scores(scores, evidence.reference, floor), scores.shifted
     )
     if stated is None:
-        return Regret(
-            scores.sample.mean(losses - shrunk_scores(scores, theirs)[1]), "reference", shrunk
-        )
-    differences = losses - surrogate(scores.calibration.loss, theirs, scores.shifted)
+        return Regret(scores.sample.mean(losses - np.minimum(theirs, cap)), "reference", shrunk)
+    differences = losses - theirs
     assumption = (
         f"the reference's surrogate regret is at most {stated:g}, as stated (reference_regret)"
     )
@@ -110,7 +109,9 @@ def _from_conditional_costs(evidence: Evidence, scores: Scores, error: float) ->
 
 
 def rival_scores(scores: Scores, rival: Rival, floor: float = _MILD_FLOOR) -> np.ndarray:
-    """The scores that would be optimal under the model's φ if the rival's costs were true."""
+    """A rival's own scores, or those that its predicted costs make optimal under the model's φ."""
+    if rival.scores is not None:
+        return rival.scores[scores.rows]
     rho = np.maximum(rival.costs[scores.rows] / (scores.calibration.max_cost or 1.0), floor)
     return scores.calibration.loss.optimal_scores(rho)
 

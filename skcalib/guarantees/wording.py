@@ -9,6 +9,7 @@ from skcalib.theory.bound import rounded_down, rounded_up
 if TYPE_CHECKING:
     from skcalib.guarantees.certificate import RiskCertificate
 
+ON_CELLS = "the best rule on the given cells"
 CURVE_ASSUMES = "The learning curve assumes"
 REGRET_ASSUMES = "Bounds from the surrogate regret assume"
 _CONDITIONS = {
@@ -24,6 +25,8 @@ _KINDS = {
 }
 #: A bound on what is avoidable must be this far under the cost's to add anything to it.
 _CLEARLY_UNDER = 0.99
+#: A bound this near an end of the possible costs is only that end, with rounding.
+_NEAR_AN_END = 1e-4
 
 
 def findings(cert: "RiskCertificate") -> list[str]:
@@ -38,7 +41,7 @@ def findings(cert: "RiskCertificate") -> list[str]:
         level += f", allowing for {cert.n_candidates} candidates"
     mean = "Weighted mean" if cert.is_weighted else "Mean"
     return [
-        f"{mean} cost on {rows}: {_number(cert.risk, 4)}.",
+        f"{mean} cost on {rows}: {_number(cert.risk, _digits(cert))}.",
         f"{level}.",
         _cost(cert),
         *_saving(cert),
@@ -69,7 +72,7 @@ def small_print(cert: "RiskCertificate") -> list[str]:
 
 def says_something(cert: "RiskCertificate", excess: float | None) -> bool:
     """Whether an upper bound on the avoidable cost is more than the bound on the cost implies."""
-    least = min(cert.risk, 0.0) if cert.cost_range is None else cert.cost_range[0]
+    least = _possible_costs(cert)[0]
     return excess is not None and excess < _CLEARLY_UNDER * (cert.risk_bound - least)
 
 
@@ -77,14 +80,28 @@ def _number(value: float, digits: int = 3) -> str:
     return f"{float(f'{value:.{digits}g}'):.12g}"
 
 
+def _possible_costs(cert: "RiskCertificate") -> tuple[float, float]:
+    """The least and the most that any rule could cost on average."""
+    costs = cert.costs or {}
+    if costs.get("class_prior") and "matrix" in costs:
+        prior, matrix = np.array(costs["class_prior"]), np.array(costs["matrix"])
+        return prior @ matrix.min(axis=1), prior @ matrix.max(axis=1)
+    return cert.cost_range or (min(cert.risk, 0.0), np.inf)
+
+
+def _digits(cert: "RiskCertificate") -> int:
+    """Four, or as many as show the bound's margin on costs with a large common part."""
+    margin = abs(cert.risk_bound - cert.risk)
+    return int(np.clip(3 + np.log10(abs(cert.risk) / margin), 4, 9)) if margin and cert.risk else 4
+
+
 def _cost(cert: "RiskCertificate") -> str:
-    low, high = cert.cost_range or (-np.inf, np.inf)
-    slack = 1e-4 * (high - low) if cert.cost_range else 0.0
-    ends = []
+    (low, high), ends = _possible_costs(cert), []
+    slack = _NEAR_AN_END * (min(high, 2 * cert.risk_bound - low) - low)
     if cert.risk_bound < high - slack or high == low:
-        ends.append(f"at most {rounded_up(cert.risk_bound, 4)}")
+        ends.append(f"at most {rounded_up(cert.risk_bound, _digits(cert))}")
     if cert.risk_lower_bound is not None and cert.risk_lower_bound > low + slack:
-        ends.append(f"at least {rounded_down(cert.risk_lower_bound, 4)}")
+        ends.append(f"at least {rounded_down(cert.risk_lower_bound, _digits(cert))}")
     if not ends:
         return "Cost: these rows are too few to bound it. rows_needed says how many would do."
     return f"Cost: the expected cost is {', and '.join(ends)}."
@@ -107,7 +124,7 @@ def _avoidable(cert: "RiskCertificate") -> list[str]:
     if cert.excess_lower_bound > 0:
         least = rounded_down(cert.excess_lower_bound)
         sentences.append(f"at least {least}, since the {cert.reference} costs that much less.")
-    elif cert.reference is not None:
+    elif cert.reference is not None and not cert.rival.startswith(ON_CELLS):
         sentences.append(f"none is proven, as the {cert.reference} is not clearly cheaper.")
     if says_something(cert, cert.excess_bound):
         most = f"the rule costs at most {rounded_up(cert.excess_bound)} more than {cert.rival}."
