@@ -15,8 +15,8 @@ from benchmarks.data import DataSet, load
 from skcalib import PlugInCostClassifier, SimplexEnsembleClassifier
 
 MISSING = 0.2
-#: The ten official folds are joined in pairs, which halves the time and still tests every row.
-N_FOLDS = 5
+#: The ten official folds are merged into three, which is quicker and still tests every row.
+N_FOLDS = 3
 ASLIB = ["aslib_maxsat12_pms", "aslib_qbf_2014", "aslib_sat11_hand"]
 #: In bank_marketing a call costs 1, and a missed client the interest on a part of the balance.
 BALANCE_COLUMN, DEPOSITED_SHARE, INTEREST_RATE = 1, 0.25, 0.02463333
@@ -41,6 +41,7 @@ def holes(args) -> None:
         ratio = filled.mean() / full.mean()
         error = (filled - ratio * full).std() / np.sqrt(len(full)) / full.mean()
         rows.append([data.name, full.mean(), filled.mean(), ratio, error])
+        print(*rows[-1], flush=True)
     rows.append(["geometric mean", "", "", geometric_mean(row[3] for row in rows), ""])
     publish(
         args.out,
