@@ -31,11 +31,13 @@ nav:
   - costs.md
   - input.md
   - choosing.md
+  - deciding.md
   - certificates.md
   - monitoring.md
   - ecosystem.md
   - scale.md
   - theory.md
+  - theory-limits.md
   - benchmarks.md
   - Results:
       - results/cost.md
@@ -52,5 +54,8 @@ nav:
       - results/avoidable-real.md
       - results/monitor.md
       - results/certify.md
+      - results/limits-validity.md
+      - results/limits-cost.md
+      - results/limits-speed.md
   - architecture.md
   - api.md

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from skcalib import Limit
 from skcalib.decisions.limit import Ceiling
-from skcalib.decisions.multipliers import Forecasts
+from skcalib.decisions.margins import Forecasts
 from skcalib.guarantees.limit_testing import last_shown, propose
 from skcalib.guarantees.sample import PriorSample, Sample
 

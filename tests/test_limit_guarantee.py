@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from benchmarks.limit_worlds import screening, ten_classes, triage, tug_of_war
-from skcalib.decisions.multipliers import Gauge, decisions, find_multipliers
+from skcalib.decisions.margins import Gauge
+from skcalib.decisions.multipliers import decisions, find_multipliers
 from skcalib.guarantees.limit_testing import last_shown
 
 ERROR = 0.2
@@ -17,6 +18,11 @@ TOO_OFTEN = 0.245
 def test_the_guarantee_holds_and_is_nearly_tight():
     world = screening(sharpness=4, noise=1, size=10_000)
     assert 0.12 < world.simulate(2000, 4000, searches=6, tests=50, error=ERROR).broken < TOO_OFTEN
+
+
+def test_every_limit_must_pass():
+    world = triage(size=10_000)
+    assert 0.03 < world.simulate(2000, 1200, searches=4, tests=40, error=ERROR).broken < TOO_OFTEN
 
 
 def test_testing_starts_once_and_stops_at_the_first_failure():

@@ -108,7 +108,8 @@ class _Assignment:
         """Dijkstra's search over the actions. It raises `prices` so that the path costs nothing."""
         distance = [np.inf] * len(extra)
         distance[start] = 0.0
-        unvisited, visited, came_from = list(range(len(extra))), [], {}
+        visited: list[int] = []
+        unvisited, came_from = list(range(len(extra))), {}
         while True:
             action = min(unvisited, key=distance.__getitem__)
             if distance[action] == np.inf:

@@ -6,7 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import ndtri
 
-from skcalib.decisions.multipliers import Forecasts, Gauge, Multiplier, decisions, find_multipliers
+from skcalib.decisions.margins import Forecasts, Gauge
+from skcalib.decisions.multipliers import Multiplier, decisions, find_multipliers
 
 # Testing should stop near a margin of 0. The far ends are for a model whose errors on the held-out
 # rows differ from those that the search saw.

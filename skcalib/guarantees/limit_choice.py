@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from skcalib.costs.spec import CostSpec
 from skcalib.decisions.choice import refuse_rows_without_action
 from skcalib.decisions.limit import Ceiling, Limit
-from skcalib.decisions.multipliers import Forecasts
+from skcalib.decisions.margins import Forecasts
 from skcalib.guarantees.assumptions import cost_range, sample_of
 from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.evidence import Evidence, labels_of

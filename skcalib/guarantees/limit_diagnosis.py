@@ -6,7 +6,8 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from skcalib.decisions.limit import Limit
-from skcalib.decisions.multipliers import Forecasts, Gauge, find_multipliers
+from skcalib.decisions.margins import Forecasts, Gauge
+from skcalib.decisions.multipliers import find_multipliers
 
 # The advice aims this many standard errors inside each limit, so that the next fit likely passes.
 _ADVISED_MARGIN = 1.5

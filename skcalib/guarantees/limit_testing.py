@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skcalib.decisions.limit import Ceiling
-from skcalib.decisions.multipliers import Forecasts, Gauge, Multiplier, decisions, find_multipliers
+from skcalib.decisions.margins import Forecasts, Gauge
+from skcalib.decisions.multipliers import Multiplier, decisions, find_multipliers
 from skcalib.decisions.path import candidate_penalties
 from skcalib.guarantees.limit_bounds import RateEvidence
 from skcalib.guarantees.sample import Sample

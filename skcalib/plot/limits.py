@@ -10,7 +10,8 @@ from sklearn.frozen import FrozenEstimator
 from skcalib.costs.models import decisions_of, unwrap
 from skcalib.costs.record import Record
 from skcalib.decisions.limit import Ceiling, Limit, read_limits
-from skcalib.decisions.multipliers import Forecasts, Gauge, decisions, find_multipliers
+from skcalib.decisions.margins import Forecasts, Gauge
+from skcalib.decisions.multipliers import decisions, find_multipliers
 from skcalib.estimators.constrained import ConstrainedClassifier
 from skcalib.estimators.forecasts import ceilings_for, estimates, needs_probabilities
 from skcalib.estimators.plug_in import PlugInCostClassifier

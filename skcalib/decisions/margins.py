@@ -1,0 +1,100 @@
+"""How far inside a limit a rule is, judged from a model's forecasts for labelled rows."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit, ndtri
+
+from skcalib.decisions.limit import Ceiling
+
+# A model may give a class no chance. With this floor, a large multiplier still moves that row.
+_LEAST_PROBABILITY = 1e-6
+# The model's own estimate of a miss rate counts as this many rows. It carries the search on where
+# no labelled row is missed any more.
+_MODEL_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """A model's forecasts for rows that it was not fitted on, with their labels and weights.
+
+    `costs` is (n, K), infinite where an action is ruled out. `labels` index the columns of
+    `probabilities`; when no limit names a truth, one column of ones will do.
+    """
+
+    costs: np.ndarray
+    probabilities: np.ndarray
+    labels: np.ndarray
+    shares: np.ndarray
+
+    def decide(self, penalty: np.ndarray) -> np.ndarray:
+        """The column of each row, when `penalty` (outcomes by actions) is added to the costs."""
+        return (self.costs + self.probabilities @ penalty).argmin(axis=1)
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """One limit's margin: how safely a rule would pass its test, in standard errors.
+
+    At a margin of 0 it would pass half of the time. Margins are measured in log odds, so that they
+    keep growing as a rate nears 0.
+    """
+
+    ceiling: Ceiling
+    #: Each row's chance of the limit's truth, by the model.
+    chance: np.ndarray
+    #: What each row adds to the events and to the trials if it takes one of the limit's actions.
+    per_row: np.ndarray
+    #: The events and trials when no row does.
+    base: np.ndarray
+    #: Trials in the test for each of those here.
+    scale: float
+    #: The test's critical value, and the noise here and in the test over that in the test alone.
+    critical: float
+    noise: float
+
+    @classmethod
+    def of(cls, ceiling: Ceiling, rows: Forecasts, scale: float = 1.0, error: float = 0.5) -> Self:
+        """The gauge for a test on `scale` times as many rows, at this error probability.
+
+        At the defaults, a margin of 0 just meets the limit on these rows.
+        """
+        chance = rows.probabilities @ by_outcome(ceiling, rows.probabilities.shape[1])
+        shares, true = rows.shares / rows.shares.mean(), ceiling.outcomes[rows.labels]
+        if ceiling.given_action:
+            # One more event, so that an action that is hardly ever taken does not look safe.
+            per_row, base = np.array([shares * true, shares]), np.ones(2)
+        else:
+            events = _scaled(shares * true, true.sum()) + _scaled(shares * chance, _MODEL_ROWS)
+            trials = max(true.sum(), 0.5)
+            per_row = np.array([_scaled(events, trials), np.zeros(len(events))])
+            base = np.array([0.0, trials])
+        return cls(ceiling, chance, per_row, base, scale, -ndtri(error), np.sqrt(1 + scale))
+
+    def counts(self, columns: np.ndarray) -> np.ndarray:
+        """The events and the trials under these decisions."""
+        return self.base + self.per_row @ self.ceiling.actions[columns]
+
+    def margin(self, counts: Any) -> np.ndarray:
+        """The margin for these events and trials."""
+        level, tested = self.ceiling.level, counts[1] * self.scale
+        # The largest rate that passes. Under a tenth of the level the normal approximation fails.
+        passing = level - self.critical * np.sqrt(level * (1 - level) / tested)
+        passing = np.clip(passing, level / 10, 1 - 1e-9)
+        information = np.maximum(tested * passing * (1 - passing), 0.5)
+        rate = np.clip(counts[0] / counts[1], 1e-15, 1 - 1e-15)
+        return (logit(passing) - logit(rate)) * np.sqrt(information) / self.noise
+
+    def grown(self, factor: float) -> Self:
+        """The gauge for a test, and a search, on `factor` times as many rows."""
+        return replace(self, scale=self.scale * factor)
+
+
+def by_outcome(ceiling: Ceiling, n_outcomes: int) -> np.ndarray:
+    """1 for each class that the limit names, and next to nothing for the others."""
+    return np.maximum(ceiling.outcomes[:n_outcomes], _LEAST_PROBABILITY)
+
+
+def _scaled(values: np.ndarray, total: float) -> np.ndarray:
+    return values * (total / (values.sum() or 1.0))
