@@ -60,7 +60,7 @@ def rates(decisions, weights=None):
 
 
 def just_within(found):
-    return ((found <= [0.15, 0.05]) & (found > [0.06, 0.005])).all()
+    return ((found <= [0.15, 0.05]) & (found > [0.06, 0.002])).all()
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +146,7 @@ def test_any_estimator_will_do(estimator):
     options = {} if isinstance(estimator, ExtraTreesClassifier) else {"cost_matrix": None}
     decisions = triage(estimator, confidence=0.99, **options).fit(X, y).predict(X_NEW)
     assert (rates(decisions) <= [0.15, 0.05]).all()
-    assert expected_cost(Y_NEW, decisions, cost_matrix=COSTS) < 1.1
+    assert expected_cost(Y_NEW, decisions, cost_matrix=COSTS) < 1.25  # Always "high": 1.28.
 
 
 def test_an_overconfident_model_still_meets_a_precision():

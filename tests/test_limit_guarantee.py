@@ -8,7 +8,7 @@ import pytest
 from benchmarks.limit_worlds import screening, ten_classes, triage, tug_of_war
 from skcalib.decisions.margins import Gauge
 from skcalib.decisions.multipliers import decisions, find_multipliers
-from skcalib.guarantees.limit_testing import last_shown
+from skcalib.guarantees.limit_testing import last_shown, propose
 
 ERROR = 0.2
 # Two standard errors of 300 repeats above that.
@@ -55,6 +55,18 @@ def test_the_search_reaches_the_cost_of_the_dual(make):
     assert cost == pytest.approx(world.least_cost(), rel=0.04)
     for limit in world.limits:
         assert world.cells(limit)[rows.labels, columns].mean() < 3e-4
+
+
+def test_no_safe_candidate_strays_far_from_a_limit():
+    """Between two rules whose multipliers differ tenfold, the share of referrals can jump."""
+    world = triage(sharpness=4, noise=1, size=10_000)
+    for seed in range(8):
+        rows, sample = world.draw(500, np.random.default_rng(seed))
+        penalties, gauges = propose(world.ceilings, rows, sample, 900, 0.05)
+        least = [min(g.margin(g.counts(rows.decide(p))) for g in gauges) for p in penalties]
+        # No rule is much riskier than one that is tested after it.
+        later = np.maximum.accumulate(np.minimum(least, 3)[::-1])[::-1]
+        assert (least > later - 1.5).all()
 
 
 def test_two_binding_limits_cost_little_more_than_the_best_rule_within_them():

@@ -44,11 +44,12 @@ def find_multipliers(
     gauges: Sequence[Gauge],
     margins: float | np.ndarray,
     start: Sequence[Multiplier] = (),
+    restarts: Sequence[float] = _RESTARTS,
 ) -> list[Multiplier] | None:
     """The least multipliers that give each limit its margin; None if none are found."""
     costs, margins = np.ascontiguousarray(rows.costs.T), np.broadcast_to(margins, len(gauges))
     found = list(start) or [Multiplier()] * len(gauges)
-    for factor in _RESTARTS:
+    for factor in restarts:
         found, is_feasible = _ascend(costs, gauges, margins, [m.times(factor) for m in found])
         if is_feasible or not found:
             break

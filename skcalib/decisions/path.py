@@ -1,7 +1,7 @@
 """Rules in order from the safest to the cheapest, for testing one after the other."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +14,8 @@ from skcalib.decisions.multipliers import Multiplier, decisions, find_multiplier
 _MARGINS = (-6, -4, -2.5, -1.5, -0.75, 0, 0.75, 1.5, 2.5, 4, 6, 9)
 # Each rule widens the bounds on cost a little, and each gap between rules wastes a little margin.
 _STEPS_BETWEEN = 6
+# A rule between two others is left out if a margin is this far under both of theirs.
+_DIP = 0.5
 # Halvings of the gap between the last margin that can be had and the first that cannot.
 _HALVINGS = 2
 # The safest rule's multipliers over those of the largest margin.
@@ -24,27 +26,30 @@ _MOST_EXTRA = 2.0
 
 def candidate_penalties(rows: Forecasts, gauges: Sequence[Gauge]) -> list[np.ndarray]:
     """What each candidate adds to the cost matrix. The last adds nothing."""
-    shape = rows.probabilities.shape[1], rows.costs.shape[1]
-    knots = _knots(rows, gauges)
-    penalties = [np.zeros(shape)]
-    for cheaper, safer in pairwise(knots):
-        if cheaper == safer:
-            continue
-        for step in np.arange(1, _STEPS_BETWEEN + 1) / _STEPS_BETWEEN:
-            penalty = np.zeros(shape)
-            for gauge, first, last in zip(gauges, cheaper, safer, strict=True):
-                weight = _geometric_weight(first.size, last.size, step)
-                penalty += (1 - weight) * first.penalty(gauge.ceiling, shape[0])
-                penalty += weight * last.penalty(gauge.ceiling, shape[0])
-            penalties.append(penalty)
+    n_outcomes = rows.probabilities.shape[1]
+
+    def penalty(multipliers: Sequence[Multiplier]) -> np.ndarray:
+        pairs = zip(gauges, multipliers, strict=True)
+        return np.sum([m.penalty(gauge.ceiling, n_outcomes) for gauge, m in pairs], axis=0)
+
+    def margins(candidate: np.ndarray) -> np.ndarray:
+        columns = rows.decide(candidate)
+        return np.array([gauge.margin(gauge.counts(columns)) for gauge in gauges])
+
+    knots = [penalty(knot) for knot, _ in groupby(_knots(rows, gauges))]
+    penalties = knots[:1]
+    for (cheaper, low), (safer, high) in pairwise((knot, margins(knot)) for knot in knots):
+        between = [cheaper + w * (safer - cheaper) for w in _weights(cheaper, safer)]
+        # A straight line may leave the region where the limits balance, and end the testing early.
+        least = np.minimum(low, high).clip(max=_MARGINS[-1]) - _DIP
+        penalties += [*(rule for rule in between if (margins(rule) >= least).all()), safer]
     return penalties[::-1]
 
 
 def _knots(rows: Forecasts, gauges: Sequence[Gauge]) -> list[list[Multiplier]]:
     """The multipliers at growing margins, up to the largest that all limits can have at once."""
-    knots, reached = [[Multiplier()] * len(gauges)], None
-    extra = np.zeros(len(gauges))
-    for margin in _MARGINS:
+    knots, extra = [[Multiplier()] * len(gauges)], np.zeros(len(gauges))
+    for index, margin in enumerate(_MARGINS):
         found = find_multipliers(rows, gauges, margin + extra, knots[-1])
         if found is not None:
             # Averaged, because a limit's price rises with the margin that it is given.
@@ -52,27 +57,36 @@ def _knots(rows: Forecasts, gauges: Sequence[Gauge]) -> list[list[Multiplier]]:
         elif extra.any():
             extra = np.zeros(len(gauges))
             found = find_multipliers(rows, gauges, margin, knots[-1])
+        if found is None and index == 0:
+            return knots
         if found is None:
-            break
+            return knots + _safest(rows, gauges, knots[-1], _MARGINS[index - 1], margin)
         knots.append(found)
-        reached = float(margin)
-    if found is not None:
-        # Where many rows tie, as a tree's do, one leaf can give any margin, and the slightest
-        # change in the model can undo it. So the safest rule stands well clear, if it can.
-        beyond = [multiplier.times(_BEYOND) for multiplier in found]
-        columns = decisions(rows, gauges, beyond)
-        if all(gauge.margin(gauge.counts(columns)) >= margin for gauge in gauges):
-            knots.append(beyond)
-    elif reached is not None:
-        missed = float(margin)
-        for _ in range(_HALVINGS):
-            middle = (reached + missed) / 2
-            if (found := find_multipliers(rows, gauges, middle, knots[-1])) is None:
-                missed = middle
-            else:
-                knots.append(found)
-                reached = middle
-    return knots
+    # Where many rows tie, as a tree's do, one leaf can give any margin, and the slightest change
+    # in the model can undo it. So the safest rule stands well clear, if it can.
+    beyond = [multiplier.times(_BEYOND) for multiplier in knots[-1]]
+    columns = decisions(rows, gauges, beyond)
+    is_clear = all(gauge.margin(gauge.counts(columns)) >= margin for gauge in gauges)
+    return [*knots, beyond] if is_clear else knots
+
+
+def _safest(
+    rows: Forecasts, gauges: Sequence[Gauge], start: list[Multiplier], reached: float, missed: float
+) -> list[list[Multiplier]]:
+    """Knots up to the largest common margin, then with more for each limit that can have more."""
+    knots = [start]
+    for _ in range(_HALVINGS):
+        middle = (reached + missed) / 2
+        if (found := find_multipliers(rows, gauges, middle, knots[-1])) is None:
+            missed = middle
+        else:
+            knots.append(found)
+            reached = middle
+    margins, safest = np.full(len(gauges), float(reached)), knots[-1]
+    for more in _MOST_EXTRA * np.eye(len(gauges)):
+        if found := find_multipliers(rows, gauges, margins + more, safest, restarts=[1.0]):
+            margins, safest = margins + more, found
+    return [*knots[1:], safest]
 
 
 def _extra_margins(
@@ -96,8 +110,10 @@ def _extra_margins(
     return np.minimum(-np.sqrt(2) * ndtri(prices / (prices + prices.max())), _MOST_EXTRA)
 
 
-def _geometric_weight(first: float, last: float, step: float) -> float:
-    """The weight on `last` that spaces the sizes evenly in ratio: they may differ 100-fold."""
+def _weights(cheaper: np.ndarray, safer: np.ndarray) -> np.ndarray:
+    """Weights on `safer` that space the penalties evenly in ratio: they may differ 100-fold."""
+    steps = np.arange(1, _STEPS_BETWEEN) / _STEPS_BETWEEN
+    first, last = np.abs(cheaper).max(), np.abs(safer).max()
     if min(first, last) == 0 or np.isclose(first / last, 1):
-        return step
-    return ((last / first) ** step - 1) / (last / first - 1)
+        return steps
+    return ((last / first) ** steps - 1) / (last / first - 1)
