@@ -31,6 +31,7 @@ nav:
   - costs.md
   - input.md
   - choosing.md
+  - kernels.md
   - deciding.md
   - certificates.md
   - monitoring.md

@@ -31,22 +31,28 @@ def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
     constant action does on all of them, and a higher price could teach nothing more.
     """
     few = subsample(data, _ROWS, settings.seed + 5)
-    plain = replace(settings, loss=SquaredHinge(), n_components=_LANDMARKS, program=None)
-    plain = replace(plain, stopping=replace(settings.stopping, tol=1.0), code=None)
-    is_merged = is_exact(few, plain)
-    problem, _ = pose(replace(few, costs=few.capped_costs(FIRST_LEVEL)), plain)
-    folds, level = Folds.of(few, is_merged, settings.seed), FIRST_LEVEL
-    while level < data.sample_size:
-        capped = few.capped_costs(level)
-        cut = few.costs > capped
-        if is_merged:
-            capped, cut = capped[:, few.distinct.first], cut[:, few.distinct.first]
-        alpha = usual_alpha(few, problem.features.scale)
-        trial = folds.trial(
-            replace(problem, costs=capped, alpha=alpha), native.solve, plain.stopping, ()
-        )
-        rows = np.arange(cut.shape[1])
-        if not any(cut[fit.scores.argmax(axis=0), rows].any() for fit in trial.fits):
+    distinct, groups = data.distinct, data.distinct.group[few.origin]
+    inflation = few.weights / distinct.merge(data.weights)[groups]
+    stopping = replace(settings.stopping, tol=1.0)
+    plain = replace(
+        settings, loss=SquaredHinge(), stopping=stopping, n_components=_LANDMARKS, program=None
+    )
+
+    def on_sample(costs: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(distinct.merge(costs)[:, groups] * inflation)
+
+    level, is_merged = FIRST_LEVEL, is_exact(few, plain)
+    problem, _ = pose(replace(few, costs=on_sample(data.capped_costs(level))), plain)
+    problem = replace(problem, alpha=usual_alpha(few, problem.features.scale))
+    folds = Folds.of(few, is_merged, settings.seed)
+    order = few.distinct.first if is_merged else np.arange(len(groups))
+    while level < max(data.sample_size, data.weights.sum()):
+        capped = data.capped_costs(level)
+        costs, cut = (on_sample(part).take(order, axis=1) for part in (capped, data.costs - capped))
+        trial = folds.trial(replace(problem, costs=costs), native.solve, stopping, ())
+        if not any(
+            cut[fit.scores.argmax(axis=0), np.arange(len(order))].any() for fit in trial.fits
+        ):
             break
         level *= _STEP
     return level

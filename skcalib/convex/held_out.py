@@ -12,8 +12,10 @@ from skcalib.decisions.smoothed_cost import smoothed_costs
 from skcalib.theory.loss import Loss
 
 N_FOLDS = 4
-# Fewer rows than these are too few for one held-out fold, and for two, to tell candidates apart.
-_TWO_FOLDS_BELOW, _ALL_FOLDS_BELOW = 2_500, 0.01
+# Below this many rows, one held-out fold is too few to tell candidates apart.
+_TWO_FOLDS_BELOW = 2_500
+# Below this `effective_share`, a few rows carry the stakes, and each of them must be held out.
+_ALL_FOLDS_BELOW = 0.01
 # The softmax temperature, relative to the size of the scores.
 _SOFTNESS = 0.3
 # The surrogate is steadier than the cost, but is not the goal: it only settles close calls.
@@ -22,10 +24,10 @@ _SURROGATE_SHARE = 0.3
 _ROUGH_TOL, _ROUGH_ITERATIONS = 1e-3, 40
 
 
-def row_losses(scores: np.ndarray, costs: np.ndarray, loss: Loss) -> np.ndarray:
+def row_losses(scores: np.ndarray, costs: np.ndarray, loss: Loss, softness: float) -> np.ndarray:
     """Each row's smoothed cost and surrogate, as (2, n)."""
     surrogate = np.minimum((costs * loss.value(scores)).sum(axis=0), 1e100)
-    return np.array([smoothed_costs(scores, costs, _SOFTNESS), surrogate])
+    return np.array([smoothed_costs(scores, costs, softness), surrogate])
 
 
 def lead(
@@ -82,6 +84,8 @@ class Folds:
         for fold, rows in enumerate(self.held_out):
             training = replace(problem, costs=problem.costs * ~rows)
             fits.append(solver(training, rough, starts[fold] if starts else None))
-            by_row = row_losses(fits[-1].scores[:, rows], problem.costs[:, rows], problem.loss)
+            by_row = row_losses(
+                fits[-1].scores[:, rows], problem.costs[:, rows], problem.loss, _SOFTNESS
+            )
             losses += [np.bincount(self.group[rows], values, losses.shape[1]) for values in by_row]
         return Trial(losses, fits)

@@ -22,8 +22,6 @@ from skcalib.theory.code import sum_zero_basis
 
 #: Up to here an exact kernel takes no longer than choosing landmarks would.
 EXACT_ROWS = 2_000
-# And up to here, no longer than growing them.
-_EXACT_ROWS_IF_GROWN = 3_000
 # Past this the kernel is not stored, and passes are too dear to spend on a search.
 _SUBSAMPLE_FROM = STORED_ENTRIES // FEWEST_AT_SCALE
 _SUBSAMPLE_SIZE = 100_000
@@ -40,9 +38,7 @@ def solve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[P
 
 def is_exact(data: TrainingSet, settings: Settings) -> bool:
     """Whether every distinct row is a landmark. The problem's rows are then those."""
-    most = settings.n_components or (
-        _EXACT_ROWS_IF_GROWN if settings.grow_landmarks else EXACT_ROWS
-    )
+    most = settings.n_components or EXACT_ROWS
     return settings.kernel is not None and len(data.distinct) <= most
 
 

@@ -8,7 +8,7 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
 
     It fits K scores that sum to zero by minimising the weighted mean of Σₖ c̃ₖ·φ(tₖ) plus
     (alpha/2)·Σₖ‖tₖ‖², and predicts the action with the highest. c̃ are the costs less each row's
-    minimum, scaled to a mean of 1. Scale the features first, as for an SVM.
+    minimum, over `cost_unit_`. For a named kernel, scale the features first, as for an SVM.
 
     Parameters
     ----------
@@ -20,22 +20,25 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
         (n, K) cost table. None is 0-1 cost.
     alpha : float or "auto", default="auto"
         Strength of the penalty. "auto" chooses it by held-out cost.
-    kernel : str or callable, default="exponential"
+    kernel : str or callable, default="auto"
+        "auto" scales the columns, and chooses a metric, the exponential or RBF kernel and the
+        number of landmarks by held-out cost; the columns' units then change nothing.
         "exponential" is exp(−gamma·Euclidean distance). Also "linear", any other name that
         `sklearn.metrics.pairwise_kernels` knows, "precomputed", or a callable from two arrays of
         rows to their kernel matrix. Of an indefinite kernel, the positive part is used.
     gamma : float or "scale", default="scale"
         Inverse width of the kernel. "scale" sets it from the weighted variance of the columns.
+        A number is in the units of X, so with it "auto" means the exponential kernel on X as given.
     degree : int, default=3
         Degree of the polynomial kernel.
     coef0 : float, default=1.0
         Constant of the polynomial and sigmoid kernels.
     n_components : int, "auto" or None, default="auto"
         Number of Nyström landmarks, at most 20,000. None asks for the exact kernel. "auto" is
-        exact up to 2,000 distinct rows, and takes 600 to 4,000 landmarks beyond.
+        exact up to 2,000 distinct rows, and takes 400 to 4,000 landmarks beyond.
     learn_metric : bool or "diagonal", default=False
         Learn the distance of the exponential or RBF kernel from the data: any linear map, or
-        with "diagonal" one scale for each column.
+        with "diagonal" one scale for each column. With "auto", this replaces its own choice.
     penalty : {"l2", "l1", "group_lasso"}, default="l2"
         For a linear model, "l1" zeroes single coefficients and "group_lasso" whole features.
     constraints : callable, optional
@@ -51,10 +54,12 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
         Most iterations of the final solve.
     warm_start : bool, default=False
         Start a native solver from the previous fit, when that helps.
+    class_prior : dict, Series or array, optional
+        The class frequencies to decide and score for, if they will differ from the training rows'.
     max_cost : float, optional
         For per-example costs, a limit that no cost will ever exceed. Bounds rely on it.
     random_state : int, RandomState or None, default=0
-        Seeds the landmarks and the rows held out to choose `alpha`.
+        Seeds the landmarks and the held-out rows.
     verbose : int, default=0
         1 prints progress about once a second, 2 at every iteration.
 
@@ -66,6 +71,8 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
         The true classes, which label the rows of `cost_matrix_`.
     cost_matrix_ : ndarray or None
         The matrix in the order of `outcomes_` and `classes_`; None for per-example costs.
+    class_prior_ : ndarray or None
+        The frequencies of `outcomes_` that the model was fitted for.
     calibration_bound_ : CalibrationBound
         Maps a surrogate regret to a bound on the cost above the Bayes rule's.
     coef_ : ndarray of shape (K, d), or (1, d) for two actions
@@ -76,8 +83,13 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
         Constant terms.
     landmarks_ : array of shape (m, d)
         The training rows that a kernel model keeps (their numbers, for a precomputed kernel).
-    metric_ : ndarray of shape (d, d)
-        With `learn_metric`, distances are taken between rows of ``X @ metric_``.
+    kernel_ : str or callable
+        The kernel used.
+    metric_ : array of shape (d, d)
+        With "auto" or `learn_metric`, distances are taken between rows of ``X @ metric_``. Past
+        1,000 columns, "auto" makes it a sparse diagonal array.
+    warp_ : ndarray of shape (2, d) or None
+        Where "auto" compresses long tails, ``arcsinh((X - warp_[0]) / warp_[1])`` stands for X.
     feature_relevances_ : ndarray of shape (d,)
         With `learn_metric`, each column's share of the variation of the scores.
     alpha_, gamma_ : float
@@ -87,7 +99,10 @@ class CostSensitiveLLWClassifier(ConvexClassifier):
     dual_gap_is_bound_ : bool
         False for a problem that only cvxpy can solve, whose `dual_gap_` is its solver's estimate.
     cost_unit_ : float
-        One unit of c̃ in the user's units.
+        One unit of c̃ in the user's units: the mean entry, leaving prohibitive prices aside.
+    cost_ceilings_ : ndarray of shape (K,)
+        Where an action's price is prohibitive, the most that it counted for in the objective,
+        above a row's minimum. Otherwise infinity.
     n_iter_ : int
         Iterations of the final solve.
 

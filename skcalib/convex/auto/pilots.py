@@ -18,6 +18,8 @@ from skcalib.theory.table1 import SquaredHinge
 
 # Ranking kernels takes only the first steps of a fit.
 _TOL, _ITERATIONS = 1e-2, 12
+# Kernels differ in how sharp their scores are, so their costs are smoothed less than alpha's.
+_SOFTNESS = 0.15
 # A third of the sample is held out, or more, in as many turns as hold out this many rows.
 _TURNS, _ENOUGH_HELD_OUT = 3, 500
 # Rows × actions × columns of gradients that cost about as much as the fit, and the fewest rows.
@@ -30,6 +32,8 @@ class Candidate(NamedTuple):
     kernels: list[Kernel]
     weights: list[np.ndarray]
     losses: np.ndarray
+    #: The metric as all the turns together estimate it, if one was learnt.
+    metric: np.ndarray | None = None
 
 
 class Pilots:
@@ -55,7 +59,7 @@ class Pilots:
             weights.append(lbfgs(problem, self._stopping).coef)
             across = map_rows(points[held_out], landmarks.evaluate, len(train), np.float32)
             scores = self._basis @ times(weights[-1], across.T)
-            losses.append(row_losses(scores, self._costs[:, held_out], loss))
+            losses.append(row_losses(scores, self._costs[:, held_out], loss, _SOFTNESS))
         return Candidate(kernels, weights, np.hstack(losses))
 
     def gradient_products(self, points: np.ndarray, fitted: Candidate) -> list[np.ndarray]:

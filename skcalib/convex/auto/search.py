@@ -1,6 +1,7 @@
 """Choosing the scaling, the metric and the kernel, each by the held-out cost of pilot fits."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -22,12 +23,15 @@ _FEWEST_ROWS = 200
 _PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_500)
 # A pilot with many more rows than the model has landmarks would only slow a small fit.
 _ROWS_PER_LANDMARK = 5
-# The standard errors by which a candidate must beat the best so far.
-_CLEAR_LEAD, _MARGIN = 0.75, 0.99
+# A scaling or a metric must save 1% of the cost, by half a standard error, to be worth its risk.
+_CLEAR_LEAD, _MARGIN = 0.5, 0.99
+# Kernels differ in how large their scores are, which sways the surrogate but no decision. So its
+# lead counts for no more standard errors than this.
+_SURROGATE_LEAD = 0.5
 # Rounds of the diagonal metric and then of the full one, at most. Later rounds overfit.
 _DIAGONAL_ROUNDS, _FULL_ROUNDS = 3, 2
 # The share of the mean that every direction keeps, since a sample may miss what it is good for.
-_FLOOR = 1e-3
+_FLOOR = 0.01
 # The RBF's first width for rows of total variance 1, the factor between widths, and the most
 # steps. It is smoother than the exponential kernel, and does best with less of a penalty.
 _RBF_GAMMA, _RBF_STEP, _RBF_STEPS, _RBF_PENALTY = 1.5, 2.5, 2, 0.5
@@ -56,11 +60,13 @@ def choose_kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.nda
         if _beats(candidate := pilots.fit(option.embed(points), plain), best):
             kernel, best = option, candidate
     points = kernel.embed(points)
+    finalists = [best, _best_rbf(pilots, points, best)]
     if not settings.learn_metric and 1 < data.rows.n_columns <= WIDEST_METRIC:
-        best, metric = _with_metric(pilots, points, best)
-        kernel = replace(kernel, metric=kernel.metric @ metric)
-    shape = _with_shape(pilots, points, best).kernels[0]
-    return replace(kernel, name=shape.name, gamma=shape.gamma, is_coarse=True), relevances
+        finalists = _with_metrics(pilots, points, *finalists)
+    best = reduce(_better, finalists)
+    shape, metric = best.kernels[0], kernel.metric
+    metric = metric if best.metric is None else metric @ best.metric
+    return Kernel(shape.name, shape.gamma, {}, metric, kernel.warp, is_coarse=True), relevances
 
 
 def _sample(data: TrainingSet, settings: Settings) -> tuple[Any, Pilots | None]:
@@ -79,53 +85,72 @@ def _sample(data: TrainingSet, settings: Settings) -> tuple[Any, Pilots | None]:
 
 
 def _lead(candidate: Candidate, rival: Candidate, margin: float) -> float:
-    # Kernels differ in how large their scores are, which sways the surrogate but no decision.
-    return lead(candidate.losses, rival.losses, margin, close=_CLEAR_LEAD)
+    return lead(candidate.losses, rival.losses, margin, close=_SURROGATE_LEAD)
 
 
 def _beats(candidate: Candidate, best: Candidate) -> bool:
     return _lead(candidate, best, _MARGIN) > _CLEAR_LEAD
 
 
-def _with_metric(
-    pilots: Pilots, points: np.ndarray, best: Candidate
-) -> tuple[Candidate, np.ndarray]:
-    """The best of successive metrics, and that metric as all the turns together estimate it."""
-    centred, identity = points - points.mean(axis=0), np.eye(points.shape[1])
-    metric, products = identity, None
+def _penalty(kernel: Kernel) -> float:
+    """The pilots' multiple of the usual alpha. A wider RBF needs larger norms for the same fit."""
+    return _RBF_PENALTY * min(kernel.gamma / _RBF_GAMMA, 1.0) ** 2 if kernel.name == "rbf" else 1.0
+
+
+def _better(first: Candidate, second: Candidate) -> Candidate:
+    return second if _lead(second, first, 1.0) > 0 else first
+
+
+def _with_metrics(
+    pilots: Pilots, points: np.ndarray, exponential: Candidate, rbf: Candidate
+) -> list[Candidate]:
+    """Each kernel with a learnt metric.
+
+    The exponential kernel's gradients find sharp structure, and the RBF's smooth structure. So the
+    RBF tries the other's metric, and learns its own where it was ahead without one.
+    """
+    learnt = _with_metric(pilots, points, exponential)
+    own = _with_metric(pilots, points, rbf) if _better(exponential, rbf) is rbf else rbf
+    borrowed = [] if learnt is exponential else [_best_rbf(pilots, points, learnt)]
+    return [learnt, *borrowed, own]
+
+
+def _with_metric(pilots: Pilots, points: np.ndarray, best: Candidate) -> Candidate:
+    """Refit with the metric that the last fit's gradients suggest, for as long as that pays."""
+    centred, floor = points - points.mean(axis=0), _FLOOR * np.eye(points.shape[1])
+    products: list[np.ndarray] = []
     for diagonal, rounds in ((True, _DIAGONAL_ROUNDS), (False, _FULL_ROUNDS)):
         for _ in range(rounds):
             products = products or [
-                product / (product.diagonal().mean() or 1.0) + _FLOOR * identity
+                product / (product.diagonal().mean() or 1.0) + floor
                 for product in pilots.gradient_products(points, best)
             ]
             metrics = [metric_from(product, centred, diagonal) for product in products]
-            candidate = pilots.fit(points, [replace(best.kernels[0], metric=m) for m in metrics])
+            kernels = [replace(best.kernels[0], metric=metric) for metric in metrics]
+            candidate = pilots.fit(points, kernels, _penalty(kernels[0]))
             if not _beats(candidate, best):
                 break
-            metric = metric_from(np.mean(products, axis=0), centred, diagonal)
-            best, products = candidate, None
-    return best, metric
+            pooled = metric_from(np.mean(products, axis=0), centred, diagonal)
+            best, products = candidate._replace(metric=pooled), []
+    return best
 
 
-def _with_shape(pilots: Pilots, points: Any, best: Candidate) -> Candidate:
-    """`best`, or an RBF kernel on its metric if one of some width beats it."""
+def _best_rbf(pilots: Pilots, points: Any, rival: Candidate) -> Candidate:
+    """The RBF kernel of the best width, on the rival's metric."""
 
     def rbf(power: int) -> Candidate:
         gamma = _RBF_GAMMA * _RBF_STEP**power
-        kernels = [replace(kernel, name="rbf", gamma=gamma) for kernel in best.kernels]
-        return pilots.fit(points, kernels, _RBF_PENALTY * min(_RBF_STEP**power, 1.0) ** 2)
+        kernels = [replace(kernel, name="rbf", gamma=gamma) for kernel in rival.kernels]
+        return pilots.fit(points, kernels, _penalty(kernels[0]))._replace(metric=rival.metric)
 
-    found = rbf(0)
-    if found.losses[0].sum() > _HOPELESS * best.losses[0].sum():
-        return best
+    best = first = rbf(0)
+    if first.losses[0].sum() > _HOPELESS * rival.losses[0].sum():
+        return first
     for direction in (1, -1):
-        moved = False
         for step in range(1, _RBF_STEPS + 1):
-            candidate = rbf(direction * step)
-            if _lead(candidate, found, 1.0) <= 0:
+            if (candidate := _better(best, rbf(direction * step))) is best:
                 break
-            found, moved = candidate, True
-        if moved:
+            best = candidate
+        if best is not first:
             break
-    return found if _beats(found, best) else best
+    return best

@@ -9,6 +9,8 @@ import numpy as np
 from skcalib.convex.features.linalg import damped_inverse_root, times
 
 Preconditioner = Callable[[np.ndarray], np.ndarray]
+# A factorisation still preconditions well for a ridge within this factor: a step of alpha.
+_REUSE_WITHIN = 5.0
 
 
 class Features(ABC):
@@ -66,7 +68,9 @@ class Features(ABC):
         The last two factorisations, one for each fold, serve again for a ridge near their own.
         """
         for weights, own_ridge, apply in self._factorised:
-            if 0.2 < ridge / own_ridge < 5 and np.array_equal(weights, row_weights):
+            if 1 / _REUSE_WITHIN < ridge / own_ridge < _REUSE_WITHIN and np.array_equal(
+                weights, row_weights
+            ):
                 return apply
         apply = self._factorise(row_weights, ridge)
         self._factorised = (row_weights, ridge, apply), *self._factorised[:1]

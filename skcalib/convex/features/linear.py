@@ -10,10 +10,16 @@ from skcalib.convex.features.linalg import damped_inverse_root, positive_part_ro
 from skcalib.convex.features.mapped import MappedRows
 from skcalib.data.rows import Rows, dense, working_bytes
 
+# Centred copies of X, and sketches, may take this much memory; a larger X is centred on each pass.
 _KEPT_BYTES = 2**25
+# Text has a few dozen directions that dwarf the rest, which the diagonal then describes well.
 _SKETCH_RANK = 40
+# Past this many columns, a Gram matrix takes longer than the iterations that it saves.
 _WIDEST_GRAM = 2_000
+# Up to this many columns, dense blocks multiply faster than sparse ones.
 _WIDEST_DENSIFIED = 200
+# A coefficient that moves the scores less than this is a solver's noise.
+_NEGLIGIBLE_EFFECT = 1e-6
 
 
 class LinearFeatures(Features):
@@ -92,7 +98,7 @@ class LinearFeatures(Features):
     def with_exact_zeros(self, coef: np.ndarray) -> np.ndarray:
         """Sum-zero `coef` with exact zeros where a sparse penalty left only solver noise."""
         effect = np.abs(coef) * np.sqrt(self._squares)
-        kept = np.where(effect > 1e-6, coef, 0.0)
+        kept = np.where(effect > _NEGLIGIBLE_EFFECT, coef, 0.0)
         kept[effect.argmax(axis=0), np.arange(self.width)] -= kept.sum(axis=0)
         return kept
 
@@ -101,7 +107,6 @@ class LinearFeatures(Features):
 
     @cached_property
     def _mapped(self) -> MappedRows:
-        # A large X is never copied: its blocks are centred again on each pass.
         budget = min(_KEPT_BYTES, working_bytes())
         budget *= 8 * self.n_rows * self.width <= budget
         augment = partial(_augment, centre=self.centre, constant=self.constant)

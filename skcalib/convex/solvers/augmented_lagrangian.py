@@ -15,8 +15,13 @@ from skcalib.convex.solvers.lbfgs import iterates, new_history, shared_precondit
 from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
 from skcalib.theory.loss import Loss
 
+# Inner solves need not be accurate: the slopes move after each round anyway.
 _STEPS_PER_ROUND = 5
+# The stiffness changes by this factor a round; larger jumps would invalidate the shared history.
 _GROWTH = 1.3
+# The slopes' share of the gap that keeps the outer and the inner iterations in balance.
+_BALANCED = (0.2, 0.6)
+# The mean curvature of the smoothed φ, which is 1 near its kink and 0 elsewhere.
 _CURVATURE = 0.3
 
 
@@ -58,10 +63,10 @@ def augmented_lagrangian(
             highest_dual, best_slopes = objective - gap, slopes
         if stopping.ends(n_iter, lowest, lowest - highest_dual):
             break
-        # Stiffen while the slopes lag behind the scores; ease off while the inner solve does.
-        lag = dot(problem.costs, problem.loss.value(scores) - slopes * (1.0 + scores)) / gap
-        if n_iter and not 0.2 <= lag <= 0.6:
-            stiffness *= _GROWTH if lag > 0.6 else _GROWTH**-0.5
+        # Stiffer smoothing moves the slopes faster, but makes the inner problem harder.
+        slope_share = dot(problem.costs, problem.loss.value(scores) - slopes * (1.0 + scores)) / gap
+        if n_iter and not _BALANCED[0] <= slope_share <= _BALANCED[1]:
+            stiffness *= _GROWTH if slope_share > _BALANCED[1] else _GROWTH**-0.5
         smoothed = _Smoothed(slopes + stiffness, stiffness, problem.loss.slopes)
         inner = replace(problem, loss=cast(Loss, smoothed))
         points = iterates(inner, precondition, coef, scores, history)

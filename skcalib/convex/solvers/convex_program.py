@@ -6,10 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from skcalib.convex.solvers.constraints import first_broken, stated
 from skcalib.convex.solvers.native import is_native, solve
 from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
 from skcalib.theory.loss import Loss
 from skcalib.utils.muting import muted
+
+# Clarabel's options. By default it rescales a constraint by at most 1e4.
+_ANY_UNITS = {"equilibrate_min_scaling": 1e-12, "equilibrate_max_scaling": 1e12}
+_KNOWN_FEASIBLE = {
+    f"{reduced}tol_infeas_{kind}": 1e-30 for reduced in ("", "reduced_") for kind in ("abs", "rel")
+}
+# Clarabel's own default, since the user's max_iter is meant for the fit.
+_FEASIBILITY_STEPS = 200
 
 
 @dataclass(frozen=True)
@@ -30,15 +39,12 @@ class ConvexProgram:
         import cvxpy as cp
 
         n_actions, width = len(problem.costs), problem.features.width
-        if self.code is None:
-            unitless: Any = cp.Variable((n_actions, width))
-            constraints = [cp.sum(unitless, axis=0) == 0]
-        else:
-            unitless, constraints = self.code @ cp.Variable((n_actions - 1, width)), []
+        variable = cp.Variable((n_actions - (self.code is not None), width))
+        unitless: Any = variable if self.code is None else self.code @ variable
+        sum_zero = [cp.sum(variable, axis=0) == 0] if self.code is None else []
         # Clarabel's tolerances are absolute, so its variables must be near 1 in any units.
         coef = cp.multiply(unitless, np.broadcast_to(1 / problem.features.sizes, unitless.shape))
-        if self.constraints is not None:
-            constraints += self._user_constraints(problem, coef)
+        users = [] if self.constraints is None else stated(self.constraints, problem, coef)
         costly = np.nonzero(problem.costs)
         scores = problem.features.affine_scores(coef)
         # Summed over rows, not averaged: Clarabel's tolerances suit coefficients near 1.
@@ -47,29 +53,26 @@ class ConvexProgram:
             problem.costs[costly] @ problem.loss.expression(scores[costly]) if costly[0].size else 0
         )
         objective = size * (loss + self._penalty(problem, unitless))
-        program = cp.Problem(cp.Minimize(objective), constraints)
+        program = cp.Problem(cp.Minimize(objective), sum_zero + users)
         if not program.is_dcp():
             raise ValueError("The constraints, or φ's expression, are not convex by cvxpy's rules.")
-        raw = _clarabel(program, stopping)
-        if program.status in cp.settings.INF_OR_UNB and self.constraints is not None:
-            raise ValueError("No model with scores that sum to zero satisfies the constraints.")
-        if coef.value is None:
+        if users:
+            # Asked apart: Clarabel takes a feasible problem with a huge objective for infeasible.
+            feasibility = cp.Problem(cp.Minimize(0), sum_zero + users)
+            _clarabel(feasibility, Stopping(stopping.tol, _FEASIBILITY_STEPS), _ANY_UNITS)
+            if feasibility.status in cp.settings.INF_OR_UNB:
+                raise ValueError("No model with scores that sum to zero satisfies the constraints.")
+        raw = _clarabel(program, stopping, _ANY_UNITS | _KNOWN_FEASIBLE if users else {})
+        if coef.value is None or program.status is None:
             raise ValueError(
                 f"cvxpy's solver failed ({raw.status}). Scale the features, or use a larger alpha."
             )
+        if not stopping.rough and (broken := first_broken(users, variable)):
+            raise ValueError(
+                f"The solver stopped ({raw.status}) at coefficients that break constraint "
+                f"{broken[0]} by {broken[1]:.2g}. Raise max_iter, or scale the features."
+            )
         return self._solution(problem, stopping, coef.value, raw, program.value / size, size)
-
-    def _user_constraints(self, problem: Problem, coef: Any) -> list[Any]:
-        import cvxpy as cp
-
-        assert self.constraints is not None
-        # In the shape of coef_ and intercept_, which have one row for two classes.
-        shown = coef[1:] if len(problem.costs) == 2 else coef
-        given = self.constraints(*problem.features.weights_and_intercept(shown))
-        given = list(given) if isinstance(given, list | tuple) else [given]
-        if not all(isinstance(constraint, cp.Constraint) for constraint in given):
-            raise ValueError("constraints(coef, intercept) must return cvxpy constraints.")
-        return given
 
     def _penalty(self, problem: Problem, unitless: Any) -> Any:
         """alpha times the penalty on unitless / sizes, with every cone's argument near 1."""
@@ -111,10 +114,10 @@ class ConvexProgram:
         return Solution(reduced, None, scores, objective, gap, raw.iterations, converged)
 
 
-def _clarabel(program: Any, stopping: Stopping) -> Any:
+def _clarabel(program: Any, stopping: Stopping, options: dict[str, float]) -> Any:
     """Solve through cvxpy's two-step interface, which alone shows the dual objective."""
     tol = max(min(stopping.tol / 10, 1e-8), 1e-11)
-    options = {"max_iter": stopping.max_iter, "tol_gap_rel": tol, "tol_gap_abs": tol}
+    options = options | {"max_iter": stopping.max_iter, "tol_gap_rel": tol, "tol_gap_abs": tol}
     data, chain, inverse = program.get_problem_data("CLARABEL", solver_opts=options)
     raw = chain.solve_via_data(program, data, solver_opts=options)
     # The estimator warns in scikit-learn's terms, with the gap.

@@ -7,7 +7,10 @@ import numpy as np
 from skcalib.convex.solvers.problem import Problem
 
 Solve = Callable[[np.ndarray], np.ndarray]
+# Up to this many unknowns, one dense solve costs little more than elimination.
 _LARGEST_WHOLE = 800
+# Added to diagonals, relatively, so that duplicate columns in huge units are not exactly singular.
+_DAMPING = 1e-14
 
 
 def block_solver(problem: Problem, curvature: np.ndarray) -> Solve:
@@ -15,13 +18,13 @@ def block_solver(problem: Problem, curvature: np.ndarray) -> Solve:
 
     Eliminating the constraint's multiplier leaves K + 1 inversions of size d, not one of size Kd.
     """
-    # The result must not keep the problem's features alive.
+    # The closures below must not refer to `problem`, or they would keep its features in memory.
     basis, blocks = problem.basis, _blocks(problem, curvature)
     if len(blocks) == 2:
         return _whole(basis, blocks)
     inverses = np.linalg.inv(blocks)
     schur = inverses.sum(axis=0)
-    np.einsum("ii->i", schur)[:] *= 1 + 1e-14
+    np.einsum("ii->i", schur)[:] *= 1 + _DAMPING
     coupling = np.linalg.inv(schur)
 
     def times(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -54,8 +57,7 @@ def stable_solver(problem: Problem, curvature: np.ndarray) -> Solve:
 def _blocks(problem: Problem, curvature: np.ndarray) -> np.ndarray:
     blocks = problem.features.grams(problem.costs * curvature)
     diagonal = np.einsum("kii->ki", blocks)
-    # The relative part keeps duplicate columns in huge units from being exactly singular.
-    diagonal += problem.alpha + 1e-14 * diagonal
+    diagonal += problem.alpha + _DAMPING * diagonal
     return blocks
 
 

@@ -13,11 +13,21 @@ from skcalib.convex.features.linalg import dot
 from skcalib.convex.solvers.hessian import stable_solver
 from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
 
+# Iterations without a better gap, after which rounding has ended all progress.
 _PATIENCE = 20
-# Far from the optimum, a few rows near their limits would shorten every step. Holding them back
-# on their own saves up to two thirds of the iterations; near it, that would spoil the dual point.
-_HELD_BACK = 0.002
+# Far from the optimum, a few entries near their limits would shorten every step. Clipping this
+# share of them saves up to two thirds of the iterations; near it, that would spoil the dual.
+_CLIPPED_SHARE = 0.002
+# The complementarity, relative to the objective, above which the optimum counts as far.
 _FAR = 1e-5
+# The share of the way to the boundary that a step goes, and what a clipped variable keeps.
+_TO_BOUNDARY, _KEPT_WHEN_FAR = 0.97, 0.25
+# Entries cheaper than this share of the mean are centred as if they cost that much.
+_CHEAPEST = 0.05
+# Above this relative gap the gap is too erratic to rank iterates, and the latest is the best.
+_ERRATIC = 1e-2
+# A warm start moves off the boundary by its relative gap, within these limits.
+_WARM_ROOM = (1e-6, 0.1)
 
 
 class _Point(NamedTuple):
@@ -26,8 +36,8 @@ class _Point(NamedTuple):
     above: np.ndarray
     below: np.ndarray
     #: high − slope and slope − low, kept apart so that either can be tiny.
-    headroom: np.ndarray
-    legroom: np.ndarray
+    upper_slack: np.ndarray
+    lower_slack: np.ndarray
 
 
 def interior_point(problem: Problem, stopping: Stopping, start: Start | None = None) -> Solution:
@@ -37,25 +47,24 @@ def interior_point(problem: Problem, stopping: Stopping, start: Start | None = N
     coef, scores = problem.starting_point(start)
     warm = problem.starting_slopes(start)
     slopes = np.full_like(scores, (low + high) / 2) if warm is None else warm
-    # The path asks every entry for an equal share of the gap, so cheap ones may stay off-centre.
-    share = 1.0 / np.maximum(problem.costs / problem.costs.mean(), 0.05)
+    # On the central path, each entry contributes equally to the gap, whatever its cost.
+    share = 1.0 / np.maximum(problem.costs / problem.costs.mean(), _CHEAPEST)
     best, point = None, None
     for iteration in count():
         objective = problem.objective(coef, scores)
         gap = problem.gap(scores, slopes, problem.gradient(coef, slopes))
-        if best is None or gap < best.gap or best.gap > 1e-2 * best.objective:
+        if best is None or gap < best.gap or best.gap > _ERRATIC * best.objective:
             converged = stopping.reached(objective, gap)
             best = Solution(coef, slopes, scores, objective, gap, iteration, converged)
-        # Past the limits of rounding, later iterates only get worse.
         if stopping.ends(iteration, objective, gap) or iteration > best.n_iter + _PATIENCE:
             break
         if point is None:
-            room = 1.0 if warm is None else min(max(gap / objective, 1e-6), 0.1)
+            room = 1.0 if warm is None else float(np.clip(gap / objective, *_WARM_ROOM))
             slopes = slopes + room * ((low + high) / 2 - slopes)
             above, below = np.maximum([1.0 + scores, -1.0 - scores], 0.0) + room
             point = _Point(coef, scores, above, below, high - slopes, slopes - low)
         point = _step(problem, point, slopes, share, objective, stopping.tol)
-        coef, scores, slopes = point.coef, point.scores, np.minimum(low + point.legroom, high)
+        coef, scores, slopes = point.coef, point.scores, np.minimum(low + point.lower_slack, high)
     assert best is not None
     return best
 
@@ -69,10 +78,10 @@ def _step(
     tol: float,
 ) -> _Point:
     """One predictor-corrector step. Changes in the four positive variables are relative."""
-    coef, scores, above, below, headroom, legroom = point
-    upper, lower = above * headroom, below * legroom
+    coef, scores, above, below, upper_slack, lower_slack = point
+    upper, lower = above * upper_slack, below * lower_slack
     mismatch = dot(problem.costs, upper + lower)
-    curvature = 1.0 / (above / headroom + below / legroom)
+    curvature = 1.0 / (above / upper_slack + below / lower_slack)
     solve = stable_solver(problem, curvature)
     is_far, counts = mismatch > _FAR * objective, problem.costs > 0
 
@@ -81,29 +90,33 @@ def _step(
         d_coef = -solve(problem.gradient(coef, slopes + drift))
         d_scores = problem.scores(d_coef)
         d_slopes = curvature * d_scores + drift
-        d_head, d_leg = -d_slopes / headroom, d_slopes / legroom
-        changes = pull_above - d_head, pull_below - d_leg, d_head, d_leg
-        falls = np.minimum(np.minimum(*changes[:2]), np.minimum(d_head, d_leg)) * counts
-        rank = int(_HELD_BACK * falls.size * is_far)
+        d_upper, d_lower = -d_slopes / upper_slack, d_slopes / lower_slack
+        changes = pull_above - d_upper, pull_below - d_lower, d_upper, d_lower
+        falls = np.minimum(np.minimum(*changes[:2]), np.minimum(d_upper, d_lower)) * counts
+        rank = int(_CLIPPED_SHARE * falls.size * is_far)
         fastest = np.partition(falls, rank, axis=None)[rank] if rank else falls.min()
         return d_coef, d_scores, changes, 1.0 / max(-fastest, 0.5)
 
-    _, _, (d_above, d_below, d_head, d_leg), reach = direction(-1.0, -1.0)
+    _, _, (d_above, d_below, d_upper, d_lower), reach = direction(-1.0, -1.0)
     reach = min(reach, 1.0)
-    # Aiming far below the tolerance would only cost accuracy.
-    wanted = max(max(1.0 - reach, 0.03) ** 2 * mismatch, min(0.1 * tol * objective, mismatch))
+    # Mehrotra's centring, but never far below the tolerance, which would only lose accuracy.
+    wanted = max(
+        max(1.0 - reach, 1 - _TO_BOUNDARY) ** 2 * mismatch, min(0.1 * tol * objective, mismatch)
+    )
     target = wanted / (2 * problem.costs.sum()) * share
     d_coef, d_scores, changes, reach = direction(
-        target / upper - reach * d_above * d_head - 1.0,
-        target / lower - reach * d_below * d_leg - 1.0,
+        target / upper - reach * d_above * d_upper - 1.0,
+        target / lower - reach * d_below * d_lower - 1.0,
     )
-    step = min(0.97 * reach, 1.0)
-    above, below, headroom, legroom = (
-        variable * np.maximum(1.0 + step * change, 0.25 if is_far else 0.03)
+    step = min(_TO_BOUNDARY * reach, 1.0)
+    above, below, upper_slack, lower_slack = (
+        variable * np.maximum(1.0 + step * change, _KEPT_WHEN_FAR if is_far else 1 - _TO_BOUNDARY)
         for variable, change in zip(point[2:], changes, strict=True)
     )
     scores = scores + step * d_scores
     below = np.maximum(below, above - (1.0 + scores))
     above = np.maximum(above, below + (1.0 + scores))
-    stretch = (point.headroom + point.legroom) / (headroom + legroom)
-    return _Point(coef + step * d_coef, scores, above, below, headroom * stretch, legroom * stretch)
+    stretch = (point.upper_slack + point.lower_slack) / (upper_slack + lower_slack)
+    return _Point(
+        coef + step * d_coef, scores, above, below, upper_slack * stretch, lower_slack * stretch
+    )

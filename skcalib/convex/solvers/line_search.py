@@ -5,6 +5,14 @@ import numpy as np
 from skcalib.convex.features.linalg import dot
 from skcalib.convex.solvers.problem import Problem
 
+# The strong Wolfe condition. Trials cost no pass, so it is tighter than the usual 0.9.
+_FLAT_ENOUGH = 0.15
+# Far more than it takes, unless rounding hides the sign of the slope.
+_MOST_TRIALS = 40
+# A trial lengthens the step at most tenfold, and keeps a tenth of the bracket from each end. The
+# first may stay closer to 1, which is usually almost right.
+_MOST_GROWTH, _INSIDE, _FIRST_INSIDE = 10.0, 0.1, 0.02
+
 
 def line_search(
     problem: Problem,
@@ -26,21 +34,25 @@ def line_search(
     high, high_slope = np.inf, np.inf
     step = 1.0
     moved = np.empty_like(scores)
-    for trial in range(40):
+    for trial in range(_MOST_TRIALS):
         np.multiply(change, step, out=moved)
         moved += scores
         slopes = problem.loss.derivative(moved)
         slope = dot(weighted_change, slopes) + linear + step * quadratic
-        if abs(slope) <= 0.15 * -initial_slope or trial == 39:
+        if abs(slope) <= _FLAT_ENOUGH * -initial_slope or trial == _MOST_TRIALS - 1:
             break
         if slope < 0 and high == np.inf:
-            flattening = max((slope - low_slope) / (step - low), -slope / (9 * step))
-            low, low_slope, step = step, slope, step - slope / flattening
+            curvature = max(
+                (slope - low_slope) / (step - low), -slope / ((_MOST_GROWTH - 1) * step)
+            )
+            low, low_slope, step = step, slope, step - slope / curvature
             continue
         if slope < 0:
             low, low_slope = step, slope
         else:
             high, high_slope = step, slope
         share = low_slope / (low_slope - high_slope)
-        step = low + (high - low) * min(max(share, 0.1), 0.98 if trial == 0 else 0.9)
+        step = low + (high - low) * min(
+            max(share, _INSIDE), 1 - (_INSIDE if trial else _FIRST_INSIDE)
+        )
     return step, moved, slopes

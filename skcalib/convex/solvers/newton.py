@@ -7,6 +7,11 @@ from skcalib.convex.solvers.hessian import block_solver
 from skcalib.convex.solvers.line_search import line_search
 from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
 
+# Steps that fail to lower the objective, after which rounding has ended all progress.
+_PATIENCE = 3
+# What a Newton step leaves to gain, as a share of what it predicted: an estimate for rough fits.
+_LEFT_OVER = 0.05
+
 
 def newton(problem: Problem, stopping: Stopping, start: Start | None = None) -> Solution:
     """Solve the problem by damped Newton steps."""
@@ -19,7 +24,7 @@ def newton(problem: Problem, stopping: Stopping, start: Start | None = None) -> 
         objective, gap = problem.objective(coef, scores), problem.gap(scores, slopes, gradient)
         estimate = min(gap, decrease) if stopping.rough and iteration else gap
         stalls += objective >= previous
-        if stopping.ends(iteration, objective, estimate) or stalls > 3:
+        if stopping.ends(iteration, objective, estimate) or stalls > _PATIENCE:
             break
         direction = -block_solver(problem, problem.loss.curvature(scores))(gradient)
         if dot(gradient, direction) >= 0:
@@ -28,6 +33,5 @@ def newton(problem: Problem, stopping: Stopping, start: Start | None = None) -> 
         coordinates = problem.features.scores(direction)
         step, scores, slopes = line_search(problem, coef, scores, direction, coordinates, slope)
         coef = coef + step * direction
-        # What a Newton step leaves is a small part of what it gained.
-        decrease, previous = -slope * step / 20, objective
+        decrease, previous = -slope * step * _LEFT_OVER, objective
     return Solution(coef, None, scores, objective, gap, iteration, stopping.reached(objective, gap))

@@ -49,7 +49,7 @@ class Problem:
         gap = abs(dot(gradient, self.features.image(gradient))) / (2 * self.alpha)
         if self.loss.slopes is not None:
             gap += dot(self.costs, self.loss.value(scores) - slopes * (1.0 + scores))
-        # Rounding makes any smaller gap a fiction.
+        # Rounding errors are this large, so no smaller gap can be claimed.
         return max(gap, 0.0) + _NEGLIGIBLE / 10
 
     def starting_point(self, start: "Start | None") -> tuple[np.ndarray, np.ndarray]:
