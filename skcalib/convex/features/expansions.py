@@ -1,7 +1,7 @@
 """Kernel expansions over landmarks: every distinct row (exact), or some of them (Nyström)."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -118,7 +118,7 @@ class NystroemFeatures(Features):
         self._includes_root = False
         # Applying R to a float32 Gram matrix after the fact would magnify its rounding errors.
         self.gram_width = self.width if self._mapped.all_kept or dtype is np.float64 else None
-        self._unit_gram: np.ndarray | None = None
+        self._last_gram: tuple[np.ndarray, np.ndarray] | None = None
         is_noisy = dtype is np.float32 and dot(self._root, self._root) > _ILL_CONDITIONED * len(
             gram
         )
@@ -147,20 +147,27 @@ class NystroemFeatures(Features):
             self._mapped.multiply(self._root)
             self._includes_root = True
 
+    @cached_property
+    def _sampled(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows drawn to stand for all but the landmarks, and the features of the two in turn."""
+        least, most = np.multiply(_PRECONDITIONER_ROWS, len(self.chosen))
+        size = int(np.clip(_PRECONDITIONER_SHARE * len(self._distinct), least, most))
+        others = np.setdiff1d(self._distinct.sample(size, self._seed), self.chosen)
+        features = self._mapped.take(np.r_[self.chosen, others])
+        return others, features if self._includes_root else times_root(features, self._root)
+
     def _shared_gram(self, row_weights: np.ndarray) -> np.ndarray:
-        """Estimated once, from the landmarks' own rows and a sample that stands for the rest."""
-        total, distinct = float(row_weights.sum()) or 1.0, self._distinct
-        if self._unit_gram is None:
-            least, most = np.multiply(_PRECONDITIONER_ROWS, len(self.chosen))
-            size = int(np.clip(_PRECONDITIONER_SHARE * len(distinct), least, most))
-            own, others = self.chosen, np.setdiff1d(distinct.sample(size, self._seed), self.chosen)
-            shares = distinct.merge(row_weights / total)[distinct.group]
-            rest = max(1.0 - shares[own].sum(), 0.0) / (shares[others].sum() or 1.0)
-            features = self._mapped.take(np.r_[own, others])
-            features = features if self._includes_root else times_root(features, self._root)
-            features *= np.sqrt(np.r_[shares[own], shares[others] * rest])[:, None]
-            self._unit_gram = features.T @ features
-        return total * self._unit_gram
+        # One fold's would not do for another: a landmark's own row dominates its direction.
+        if self._last_gram is None or not np.array_equal(self._last_gram[0], row_weights):
+            others, features = self._sampled
+            merged = self._distinct.merge(row_weights)[self._distinct.group]
+            own = merged[self.chosen]
+            inflation = max(row_weights.sum() - own.sum(), 0.0) / (merged[others].sum() or 1.0)
+            roots = np.sqrt(np.r_[own, inflation * merged[others]]).astype(features.dtype)
+            weighted = features[roots > 0]
+            weighted *= roots[roots > 0, None]
+            self._last_gram = row_weights, weighted.T @ weighted
+        return self._last_gram[1]
 
 
 def _plus(function: Callable[[Any], np.ndarray], constant: float, block: Any) -> np.ndarray:
