@@ -33,6 +33,7 @@ nav:
   - choosing.md
   - kernels.md
   - deciding.md
+  - trees.md
   - certificates.md
   - monitoring.md
   - ecosystem.md

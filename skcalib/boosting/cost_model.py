@@ -10,7 +10,7 @@ from sklearn.isotonic import isotonic_regression
 from skcalib.boosting.means import boost_least, certain_class
 from skcalib.boosting.objectives import centred
 from skcalib.boosting.trees import Trees
-from skcalib.costs.spec import shift
+from skcalib.costs.spec import chosen, shift
 from skcalib.data.task import COST_FLOOR, Inputs, Model, Task
 from skcalib.data.training_set import TrainingSet
 from skcalib.decisions.rearrangement import in_order_of
@@ -36,6 +36,8 @@ class Estimated(NamedTuple):
     model: Model
     #: For `task.scored`.
     out_of_fold: np.ndarray
+    #: The task as it was fitted, perhaps on fewer folds.
+    task: Task
     #: Whatever else the estimator wants back.
     details: Any = None
 
@@ -63,6 +65,9 @@ class CostModel:
     units: Any = None
     #: For each capped action, the knots of a rising map from its estimate to what the cap removed.
     excess: dict[int, np.ndarray] = field(default_factory=dict)
+    #: The least of a row's estimates is biased by being chosen. Out of fold, the realised cost was
+    #: this share higher.
+    optimism: float = 0.0
     #: Trees on the surrogate. They start from `constant` scores, or else from the optimal ones.
     surrogate: Trees = field(default_factory=lambda: Trees([], 0))
     constant: np.ndarray | None = None
@@ -75,6 +80,7 @@ class CostModel:
         """The (n, K) costs, which rank the actions exactly as the scores do."""
         estimates = self._estimates(inputs)
         costs = self.shifted_costs(estimates)
+        costs += self.optimism * costs.min(axis=1, keepdims=True)
         if self.matrix is not None and not shifted:
             costs = self._outcomes(estimates) @ self.matrix
         elif self.least is not None and not shifted:
@@ -121,8 +127,8 @@ class CostModel:
 
 def fit_cost_model(
     request: Request, estimate: Callable[[Task], Estimated]
-) -> tuple[CostModel, Task, Estimated]:
-    """Estimate what is needed. Also returns the task and the fit that the decisions rest on."""
+) -> tuple[CostModel, Estimated]:
+    """Estimate what is needed. Also returns the fit that the decisions rest on."""
     data, task, order, loss, n_outcomes = request
     model = CostModel(loss, data.cost_unit, np.argsort(order), data.matrix)
     if data.labels is not None:
@@ -137,22 +143,35 @@ def fit_cost_model(
             fit = estimate(classes)
             model.classes = fit.model
             if model.matrix is not None:
-                return model, classes, fit
+                return model, fit
     assert data.table is not None
-    fit, table = estimate(task), data.table[task.rows]
+    fit = estimate(task)
+    task, table = fit.task, data.table[task.rows]
     model.costs, model.least = fit.model, boost_least(task, table.min(axis=1))
     model.units = data.cost_unit * shift(table).any(axis=0)
     if task.held_out:
-        removed = (shift(table) - task.costs[:, model.actions] * data.cost_unit)[task.scored]
-        estimates, weights = model.shifted_costs(fit.out_of_fold), task.weights[task.scored]
-        for action in np.flatnonzero(capped_actions(data)):
-            model.excess[action] = _rising_map(estimates[:, action], removed[:, action], weights)
-    return model, task, fit
+        _calibrate(model, fit, shift(table[task.scored]), capped_actions(data))
+    return model, fit
+
+
+def _calibrate(model: CostModel, fit: Estimated, realised: np.ndarray, capped: np.ndarray) -> None:
+    """Match the out-of-fold estimates to the `realised` costs: overall, and of the choices."""
+    task = fit.task
+    weights, costs = task.weights[task.scored], task.costs[task.scored]
+    # One mistake on each side steadies a ratio when there are few.
+    model.units *= (weights @ costs.sum(axis=1) + 1) / (weights @ fit.out_of_fold.sum(axis=1) + 1)
+    estimates = model.shifted_costs(fit.out_of_fold)
+    removed = realised - costs[:, model.actions] * model.unit
+    for action in np.flatnonzero(capped).tolist():
+        model.excess[action] = _rising_map(estimates[:, action], removed[:, action], weights)
+    estimates = model.shifted_costs(fit.out_of_fold)
+    paid, expected = chosen(realised, estimates.argmin(axis=1)), estimates.min(axis=1)
+    model.optimism = float(weights @ (paid - expected) / (weights @ expected + model.unit))
 
 
 def capped_actions(data: TrainingSet) -> np.ndarray:
     """A mask of the actions whose costs in a task are below the true ones."""
-    return (data.capped_costs() < data.costs).any(axis=1)
+    return np.asarray((data.capped_costs() < data.costs).any(axis=1))
 
 
 def _matrix(data: TrainingSet, rows: np.ndarray, n_outcomes: int) -> np.ndarray | None:

@@ -17,7 +17,7 @@ from skcalib.boosting.pooling import LogPool, Pooled
 from skcalib.boosting.settings import Settings
 from skcalib.boosting.stopping import Grown, grow, out_of_fold
 from skcalib.boosting.trees import Trees
-from skcalib.data.task import COST_FLOOR, Task
+from skcalib.data.task import COST_FLOOR, Model, Task
 from skcalib.theory.loss import Loss
 
 # After a good start, the surrogate's trees help at once or not at all.
@@ -33,22 +33,19 @@ def fit_boosting(
 ) -> tuple[CostModel, Trees]:
     """The model, and the trees of its probabilities or costs."""
 
-    def with_folds(task: Task) -> Task:
-        return task if early_stopping else replace(task, held_out=[])
-
     def estimate(task: Task) -> Estimated:
-        task = with_folds(task)
+        n_folds = settings.affordable_folds(task) if early_stopping else 0
+        task = replace(task, held_out=task.held_out[:n_folds])
         means, by_model = boost_means(task, settings)
-        if task.labels is None or not task.held_out:
-            return Estimated(means, out_of_fold(task, by_model), (means.trees, by_model))
-        pool = LogPool.fit(task, out_of_fold(task, by_model)[None])
-        by_model = [pool(estimates[None]) for estimates in by_model]
-        calibrated = Pooled({"boosting": means}, pool)
-        return Estimated(calibrated, out_of_fold(task, by_model), (means.trees, by_model))
+        model: Model = means
+        if task.labels is not None and task.held_out:
+            pool = LogPool.fit(task, out_of_fold(task, by_model)[None])
+            model, by_model = Pooled({"trees": means}, pool), [pool(p[None]) for p in by_model]
+        return Estimated(model, out_of_fold(task, by_model), task, (means.trees, by_model))
 
-    data, task, order, loss, _ = request
-    model, task, fit = fit_cost_model(request._replace(task=with_folds(task)), estimate)
-    task, (trees, by_model) = with_folds(task), fit.details
+    data, _, order, loss, _ = request
+    model, fit = fit_cost_model(request, estimate)
+    task, (trees, by_model) = fit.task, fit.details
     if data.free_action is not None:
         return model, trees
     if from_constant:

@@ -36,7 +36,7 @@ class LogPool:
         """The pool of least log loss, for (models, rows, classes) estimates of `task.scored`."""
         count, prior = len(estimates), task.mean
         is_coarse = (estimates <= 0).any(axis=(1, 2)) | (not task.held_out)
-        floors = np.where(is_coarse[:, None], np.minimum(_RESOLUTION, prior / 4), _TINY)
+        floors = np.where(np.c_[is_coarse], np.minimum(_RESOLUTION, prior / 4), _TINY)
         pool = cls(prior, floors, np.full(count, 1 / count), np.zeros(len(prior)))
         evidence, weights = pool._evidence(estimates), task.weights[task.scored, None]
         truth = task.targets[task.scored] * weights

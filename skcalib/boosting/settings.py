@@ -16,8 +16,15 @@ _COLUMNS_PER_ROOT = 7
 _FEWEST_SAMPLED_ROWS = 35
 # Below this many rows, coarse bins lose nothing and save time.
 _FINE_BINS_FROM = 2_000
+_SEARCH_DOMINATES_BELOW = 10_000
 # No leaf moves a logit or a score further, however little curvature it has.
 _LONGEST_STEP = 2.0
+# The work of a round on all folds together, in rows × trees × columns seen. Beyond it, the folds
+# are fewer and the bins coarse.
+_AFFORDABLE_WORK = 5e6
+# LightGBM ignores a category with fewer rows than its `cat_smooth`, whatever they show.
+_CAUTIOUS = {"cat_smooth": 10, "min_data_per_group": 10}
+_TRUSTING = {"cat_smooth": 0.5, "min_data_per_group": 1, "cat_l2": 0.1, "max_cat_threshold": 128}
 
 
 @dataclass(frozen=True)
@@ -33,11 +40,19 @@ class Settings:
     subsample: float = 0.7
     extra_trees: float = 0.5
     n_iter_no_change: int = 30
+    #: Whether to split on rare categories. Held-out rows decide it, not the user.
+    trusts_rare_categories: bool = False
+
+    def affordable_folds(self, task: Task) -> int:
+        """How many folds can have a model each: few with very many classes or columns."""
+        work = task.n_rows * len(task.mean) * task.inputs.table.shape[1] * self._column_share(task)
+        return max(int(_AFFORDABLE_WORK / work), 1)
 
     def lightgbm_params(self, task: Task) -> dict[str, Any]:
         """The same in LightGBM's words, for an objective of our own."""
-        n_rows, n_columns = task.inputs.table.shape
-        share = 1.0 if n_columns < _FEW_COLUMNS else min(0.5, _COLUMNS_PER_ROOT / n_columns**0.5)
+        n_rows = task.n_rows
+        # Searching the bins, not filling them, takes the time when there are few rows.
+        is_slow = n_rows < _SEARCH_DOMINATES_BELOW and self.affordable_folds(task) < 3
         return {
             "objective": "none",
             "metric": "none",
@@ -45,13 +60,19 @@ class Settings:
             "num_leaves": self.max_leaf_nodes,
             "min_data_in_leaf": max(min(self.min_samples_leaf, n_rows // 10), 1),
             "lambda_l2": self.l2_regularization,
-            "feature_fraction": share if self.max_features == "auto" else self.max_features,
+            "feature_fraction": self._column_share(task),
             "bagging_fraction": np.clip(_FEWEST_SAMPLED_ROWS / n_rows, self.subsample, 1.0),
             "bagging_freq": 1,
-            "max_bin": 63 if n_rows < _FINE_BINS_FROM else 255,
+            "max_bin": 63 if n_rows < _FINE_BINS_FROM or is_slow else 255,
             "min_data_in_bin": 1,
-            "min_data_per_group": 10,
+            **(_TRUSTING if self.trusts_rare_categories else _CAUTIOUS),
             "max_delta_step": _LONGEST_STEP,
             "deterministic": True,
             "force_row_wise" if sparse.issparse(task.inputs.table) else "force_col_wise": True,
         }
+
+    def _column_share(self, task: Task) -> float:
+        if self.max_features != "auto":
+            return float(self.max_features)
+        n_columns = task.inputs.table.shape[1]
+        return 1.0 if n_columns < _FEW_COLUMNS else min(0.5, _COLUMNS_PER_ROOT / n_columns**0.5)

@@ -38,8 +38,6 @@ class CostPool:
     sizing: np.ndarray
     #: Each member's part in the two blends; they sum to 1.
     weights: np.ndarray
-    #: The least of several noisy estimates is too low, by this much on average.
-    optimism: float = 0.0
 
     @classmethod
     def fit(cls, task: Task, estimates: np.ndarray) -> "CostPool":
@@ -55,15 +53,11 @@ class CostPool:
         design = (np.maximum(estimates, 0.0) * roots).reshape(len(estimates), -1).T
         sizing = nnls(design, (costs * roots).ravel())[0]
         shares = ranking + (sizing / sizing.sum() if sizing.any() else ranking)
-        pool = cls(ranking / sizes, sizing, shares / 2)
-        pooled = pool(estimates)
-        errors = (costs - pooled)[np.arange(len(costs)), pooled.argmin(axis=1)]
-        pool.optimism = float(np.average(errors, weights=weights))
-        return pool
+        return cls(ranking / sizes, sizing, shares / 2)
 
     def __call__(self, estimates: np.ndarray) -> np.ndarray:
         """The (n, K) costs."""
-        costs = np.tensordot(self.sizing, np.maximum(estimates, 0.0), 1) + self.optimism
+        costs = np.tensordot(self.sizing, np.maximum(estimates, 0.0), 1)
         scores = np.tensordot(self.ranking, _scores(estimates), 1)
         return in_order_of(scores, np.maximum(costs, _GAP), _GAP)
 

@@ -25,6 +25,8 @@ from skcalib.theory.loss import Loss
 
 BUILT_IN = {"boosting", "surrogate_boosting", "forest", "kernel", "network", "linear"}
 _TREES = Settings(n_estimators=300, n_iter_no_change=20)
+# Even where folds are dear, the blend needs the rows of two.
+_FEWEST_FOLDS = 2
 # A network on more columns takes longer than the other members together.
 _WIDEST_NETWORK = 500
 # A member with less of the weight is not worth storing or running.
@@ -59,7 +61,8 @@ def fit_blend(
 ) -> Estimated:
     """The `Blend` of the built-in members and a user's `estimators`, with its `Summary`."""
     scaling = Scaling(task.inputs.table, task.categorical)
-    task = replace(task, inputs=scaling.add_to(task.inputs))
+    held_out = task.held_out[: max(_TREES.affordable_folds(task), _FEWEST_FOLDS)]
+    task = replace(task, inputs=scaling.add_to(task.inputs), held_out=held_out)
     members = _built_in(task, loss)
     members |= {name: partial(fit_foreign, estimator) for name, estimator in estimators.items()}
     fits = {}
@@ -96,7 +99,8 @@ def fit_blend(
         if fit.importances is not None and fit.importances.any()
     )
     blend = Blend(scaling, Pooled({name: fits[name].model for name in shares}, pool))
-    return Estimated(blend, out_of_fold, Summary(weights, estimates, rows, np.asarray(importances)))
+    summary = Summary(weights, estimates, rows, np.asarray(importances))
+    return Estimated(blend, out_of_fold, task, summary)
 
 
 def _built_in(task: Task, loss: Loss) -> dict[str, Member]:

@@ -1,5 +1,6 @@
 """Extremely randomised trees, kept in a few small arrays."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from skcalib.utils.threads import n_threads
 _MOST_TREES = 200
 # A whole tree has up to a split for each row, so these two limit the time and the stored size.
 _MOST_ROWS, _MOST_TREES_TIMES_ROWS = 30_000, 1_500_000
-# Each split tries half of the columns, but all of a few and the square root of very many.
-_FEW_COLUMNS, _MANY_COLUMNS = 8, 200
+# A split tries this share of the columns: at least 8, and at most 40 or their square root.
+_COLUMN_SHARE, _FEWEST_COLUMNS, _MOST_COLUMNS = 0.7, 8, 40
 # Predictions go by blocks of about this many numbers.
 _BLOCK = 2**21
 
@@ -66,14 +67,20 @@ def fit_forest(task: Task) -> Fitted:
 
     X, n_parts = task.inputs.scaled, len(task.left_out)
     n_trees = min(_MOST_TREES, _MOST_TREES_TIMES_ROWS // min(task.n_rows, _MOST_ROWS), task.n_rows)
-    share = "sqrt" if X.shape[1] > _MANY_COLUMNS else 0.5 if X.shape[1] > _FEW_COLUMNS else 1.0
-    kind = ExtraTreesRegressor if task.labels is None else ExtraTreesClassifier
+    width = X.shape[1]
+    tried = np.clip(_COLUMN_SHARE * width, _FEWEST_COLUMNS, max(_MOST_COLUMNS, width**0.5))
+    classifier = partial(ExtraTreesClassifier, criterion="entropy")
+    kind = ExtraTreesRegressor if task.labels is None else classifier
     y = task.targets if task.labels is None else task.labels
-    trees, values, estimates, importances = [], [], [], 0
+    trees: list[Any] = []
+    values: list[np.ndarray] = []
+    estimates, importances = [], np.zeros(width)
     for number, left_out in enumerate(task.left_out):
         task.report(f"trees, part {number + 1} of {n_parts}")
         rows = sample(task, task.rest(left_out), _MOST_ROWS, number)
-        forest = kind(-(-n_trees // n_parts), max_features=share, n_jobs=n_threads())
+        forest = kind(
+            -(-n_trees // n_parts), max_features=min(int(tried), width), n_jobs=n_threads()
+        )
         forest.set_params(random_state=task.seed + number)
         forest.fit(X[rows], y[rows], task.weights[rows])
         grown = [estimator.tree_ for estimator in forest.estimators_]

@@ -21,13 +21,15 @@ _EXACT_ROWS, _OWN_ROWS = 4_000, 2_000
 _MOST_ROWS, _MOST_CELLS = 24_000, 2_000_000
 # A metric takes time d³ and more rows than columns. A third round overfits as often as it gains.
 _METRIC_ROWS, _WIDEST_METRIC, _METRIC_ROUNDS, _METRIC_PENALTY = 1_500, 500, 2, 0.1
+# The Matérn kernel is flatter at 0 than the exponential one, so it is this much narrower.
+_NARROWER = 3.0
 # From nearly interpolating to heavy smoothing.
 _PENALTIES = np.array([0.003, 0.03, 0.3, 1.5])
 
 
 @dataclass
 class KernelRidge:
-    """mean + Σ coef·exp(−distance) over the rows of the nearest region.
+    """mean + Σ coef·(1 + d)·exp(−d), over the distances d to the rows of the nearest region.
 
     It is part of the stored format. Rows are in the space that `metric`, a matrix or a number,
     maps to.
@@ -85,9 +87,12 @@ def _learn_metric(task: Task, rows: np.ndarray) -> Any:
     points, weights = X[rows] - X[rows].mean(axis=0, dtype=np.float64), task.weights[rows]
     metric, gamma = np.eye(X.shape[1]), _gamma(points)
     for _ in range(_METRIC_ROUNDS):
-        coef = _solve(task, rows, gamma * points @ metric, np.array([_METRIC_PENALTY]))
         kernel = Kernel("exponential", gamma, metric=metric)
+        gram = kernel.against(points, np.float32)(points)
+        coef = _solve(task, rows, gram, np.array([_METRIC_PENALTY]))
         product = gradient_outer_product(kernel, points, coef.T, points, weights)
+        # Its diagonal is far better estimated than the rest, so it counts double.
+        product += np.diag(product.diagonal())
         metric = metric_from(product, points * np.sqrt(weights)[:, None], diagonal=False)
     return metric
 
@@ -97,22 +102,25 @@ def _fit(task: Task, rows: np.ndarray, metric: Any, penalties: np.ndarray) -> Ke
     X = task.inputs.scaled
     most = np.clip(_MOST_CELLS // Rows(X).stored_width, _EXACT_ROWS // 2, _MOST_ROWS)
     rows = sample(task, rows, int(most))
-    metric = np.asarray(metric * _gamma(_embedded(X[rows], metric)), dtype=np.float32)
+    metric = np.asarray(metric * _NARROWER * _gamma(_embedded(X[rows], metric)), dtype=np.float32)
     Z, centres = _embedded(X[rows], metric), np.zeros((1, 0))
     if len(rows) > _EXACT_ROWS:
         from sklearn.cluster import KMeans  # Slow to import, and needed only here.
 
         clusters = KMeans(len(rows) // _OWN_ROWS, n_init=1, random_state=task.seed)
         centres = clusters.fit(Z).cluster_centers_
-    regions = []
+    regions, tie_breaks = [], np.random.default_rng(task.seed).random(len(rows))
     for margins in _margins(Z, centres).T:
-        own = np.sort(np.lexsort((np.sin(np.arange(len(rows))), margins))[:_EXACT_ROWS])
-        regions.append((own.astype(np.int32), _solve(task, rows[own], Z[own], penalties)))
-    return KernelRidge(metric, np.tile(task.mean, len(penalties)), centres, Z, regions)
+        own = np.sort(np.lexsort((tie_breaks, margins))[:_EXACT_ROWS])
+        coef = _solve(task, rows[own], _kernel(Z[own], Z[own]), penalties)
+        regions.append((own.astype(np.int32), coef))
+    return KernelRidge(
+        metric, np.tile(task.mean, len(penalties)), centres, Z.astype(np.float32), regions
+    )
 
 
-def _solve(task: Task, rows: np.ndarray, Z: Any, penalties: np.ndarray) -> np.ndarray:
-    gram, residuals = _kernel(Z, Z), (task.targets[rows] - task.mean).astype(np.float32)
+def _solve(task: Task, rows: np.ndarray, gram: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    residuals = (task.targets[rows] - task.mean).astype(np.float32)
     coefs = []
     for penalty in penalties:
         system = gram.copy()
@@ -124,17 +132,20 @@ def _solve(task: Task, rows: np.ndarray, Z: Any, penalties: np.ndarray) -> np.nd
 
 
 def _kernel(Z: Any, points: Any, coef: np.ndarray | None = None) -> np.ndarray:
-    """exp(−distance) from each row of Z to each point, or its product with `coef`."""
+    """The Matérn kernel from each row of Z to each point, or its product with `coef`."""
     against = Kernel("exponential").against(points, np.float32)
 
     def block(rows: Any) -> np.ndarray:
-        return against(rows).T if coef is None else (against(rows) @ coef).T
+        values = against(rows)
+        values *= 1 - np.log(values)
+        return (values if coef is None else values @ coef).T
 
     return Rows(Z).join(block, width=points.shape[0]).T
 
 
 def _embedded(X: Any, metric: Any) -> Any:
-    return X @ metric if np.ndim(metric) else X * np.float32(metric)
+    # In float64, so that a row's result does not depend on the size of its batch.
+    return X @ metric.astype(np.float64) if np.ndim(metric) else X * float(metric)
 
 
 def _gamma(Z: Any) -> float:

@@ -143,7 +143,10 @@ class SimplexBoostingClassifier(TreeClassifier):
         return self._model.surrogate.boosters
 
     def _fit_scores(self, data: TrainingSet, seed: int, progress: Progress) -> None:
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        params = self.get_params(deep=False)
+        settings = Settings(
+            **{f.name: params[f.name] for f in fields(Settings) if f.name in params}
+        )
         self._model, start = fit_boosting(
             self._request(data, seed, progress),
             settings,

@@ -102,16 +102,17 @@ class SimplexEnsembleClassifier(TreeClassifier, _BaseComposition):
 
     def _fit_scores(self, data: TrainingSet, seed: int, progress: Progress) -> None:
         estimators = check_estimators(self.estimators, BUILT_IN | set(self.get_params(deep=False)))
-        request = self._request(data, seed, progress, vars(self).pop("_given"))
+        request = self._request(data, seed, progress, self._given)
+        del self._given
         estimate = partial(fit_blend, request.loss, estimators, progress.announce)
-        self._model, task, fit = fit_cost_model(request, estimate)
+        self._model, fit = fit_cost_model(request, estimate)
         blend: Any = fit.model
         self.members_ = blend.pooled.models
         self.weights_, estimates, rows, importances = fit.details
         importances = np.zeros(self.n_features_in_) + importances
         self.feature_importances_ = importances / (importances.sum() or 1.0)
         assert data.table is not None
-        costs, weights = shift(data.table[task.rows[rows]]), task.true_weights[rows]
+        costs, weights = shift(data.table[fit.task.rows[rows]]), fit.task.true_weights[rows]
         self.member_costs_ = {}
         for name, each in estimates.items():
             paid = chosen(costs, self._model.shifted_costs(each).argmin(axis=1))
