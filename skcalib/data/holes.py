@@ -78,9 +78,9 @@ def _predict_column(
         others_filled = np.where(np.isnan(others[part]), level[part, None], others[part])
         return np.column_stack([features[part], others_filled, level[part]])
 
-    forest = ExtraTreesRegressor(
-        _TREES, min_samples_leaf=2, max_features=0.5, n_jobs=n_threads(), random_state=0
-    ).fit(inputs(rows), target - slope * level[rows], weights[rows])
+    forest = ExtraTreesRegressor(_TREES, max_features=0.5, n_jobs=n_threads(), random_state=0).fit(
+        inputs(rows), target - slope * level[rows], weights[rows]
+    )
     # Threads would add up the trees in no fixed order.
     guesses = forest.set_params(n_jobs=None).predict(inputs(holes)) + slope * level[holes]
     return np.clip(guesses, np.nanmin(costs[:, column]), np.nanmax(costs[:, column]))
