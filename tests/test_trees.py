@@ -198,6 +198,13 @@ def test_boosting_stops_when_it_stops_gaining():
     assert model.score(X[1000:], y[1000:]) > 0.99
 
 
+def test_rows_that_repeat_are_remembered_without_misleading_the_blend():
+    X, y = np.random.default_rng(0).normal(size=(200, 2)), np.arange(200) % 2
+    model = Ensemble().fit(np.vstack([X[:100], X[:30]]), np.r_[y[:100], y[:30]])
+    assert model.score(X[30:100], y[30:100]) == 1
+    assert np.abs(model.predict_outcomes(X[100:]) - 0.5).mean() < 0.15
+
+
 class Oracle(ClassifierMixin, BaseEstimator):
     """Reads a pattern that no built-in member can, from a column that it knows by name."""
 

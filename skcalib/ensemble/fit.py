@@ -20,6 +20,7 @@ from skcalib.ensemble.kernel import fit_kernel
 from skcalib.ensemble.linear import fit_linear
 from skcalib.ensemble.member import Member
 from skcalib.ensemble.network import fit_networks
+from skcalib.ensemble.repeats import Repeats
 from skcalib.ensemble.scaling import Scaling
 from skcalib.theory.loss import Loss
 
@@ -39,10 +40,12 @@ class Blend:
 
     scaling: Scaling
     pooled: Pooled
+    repeats: Repeats | None
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Class probabilities or costs."""
-        return self.pooled.predict(self.scaling.add_to(inputs))
+        estimates = self.pooled.predict(self.scaling.add_to(inputs))
+        return self.repeats.update(estimates, inputs.table) if self.repeats else estimates
 
 
 class Summary(NamedTuple):
@@ -98,7 +101,8 @@ def fit_blend(
         for name, fit in fits.items()
         if fit.importances is not None and fit.importances.any()
     )
-    blend = Blend(scaling, Pooled({name: fits[name].model for name in shares}, pool))
+    pooled = Pooled({name: fits[name].model for name in shares}, pool)
+    blend = Blend(scaling, pooled, Repeats.fit(task, out_of_fold))
     summary = Summary(weights, estimates, rows, np.asarray(importances))
     return Estimated(blend, out_of_fold, task, summary)
 

@@ -24,7 +24,7 @@ _METRIC_ROWS, _WIDEST_METRIC, _METRIC_ROUNDS, _METRIC_PENALTY = 1_500, 500, 2, 0
 # The Matérn kernel is flatter at 0 than the exponential one, so it is this much narrower.
 _NARROWER = 3.0
 # From nearly interpolating to heavy smoothing.
-_PENALTIES = np.array([0.003, 0.03, 0.3, 1.5])
+_PENALTIES = np.array([0.003, 0.03, 0.3, 2.0, 12.0])
 
 
 @dataclass
