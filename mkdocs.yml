@@ -43,6 +43,8 @@ nav:
   - benchmarks.md
   - Results:
       - results/cost.md
+      - results/changed-costs.md
+      - results/boosting.md
       - results/holes.md
       - results/formula.md
       - results/kernel.md

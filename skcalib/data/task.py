@@ -144,8 +144,9 @@ class Task:
         return self.held_out + [np.arange(0)] * (len(self.held_out) < N_FOLDS - 1)
 
     def given_rows(self) -> Any:
-        """These rows of X as the user gave it."""
-        return _safe_indexing(indexable(self.inputs.given)[0], self.rows)
+        """These rows of X as the user gave it, if it was kept."""
+        given = self.inputs.given
+        return None if given is None else _safe_indexing(indexable(given)[0], self.rows)
 
     def rest(self, left_out: np.ndarray) -> np.ndarray:
         """The rows outside a fold."""

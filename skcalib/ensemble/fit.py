@@ -18,7 +18,7 @@ from skcalib.ensemble.foreign import fit_foreign
 from skcalib.ensemble.forest import fit_forest
 from skcalib.ensemble.kernel import fit_kernel
 from skcalib.ensemble.linear import fit_linear
-from skcalib.ensemble.member import Member
+from skcalib.ensemble.member import Fitted, Member
 from skcalib.ensemble.network import fit_networks
 from skcalib.ensemble.repeats import Repeats
 from skcalib.ensemble.scaling import Scaling
@@ -72,39 +72,39 @@ def fit_blend(
     for name, member in members.items():
         announce(f"fitting {name}")
         fits[name] = member(task)
-
-    def pool_of(names: list[str]) -> tuple[Any, np.ndarray, dict[str, float]]:
-        estimates = np.array([fits[name].out_of_fold for name in names])
-        pool = (CostPool if task.labels is None else LogPool).fit(task, estimates)
-        shares = pool.weights if pool.weights.any() else np.ones(len(names))
-        return (
-            pool,
-            pool(estimates),
-            dict(zip(names, (shares / shares.sum()).tolist(), strict=True)),
-        )
-
-    first = pool_of(list(fits))[2]
-    kept = [name for name in fits if first[name] >= min(_NEGLIGIBLE, max(first.values()))]
-    pool, out_of_fold, shares = pool_of(kept)
-    if not all(shares.values()):
-        pool, out_of_fold, shares = pool_of([name for name in kept if shares[name]])
-    weights = dict.fromkeys(fits, 0.0) | shares
-    if task.held_out:
-        rows, estimates = task.scored, {name: fit.out_of_fold for name, fit in fits.items()}
-    else:
-        rows = np.arange(task.n_rows)
-        inputs = task.inputs._replace(given=task.given_rows() if estimators else None)
-        estimates = {name: fit.model.predict(inputs) for name, fit in fits.items()}
-    # Even a dropped member has a small say, in case none of those that are kept has importances.
-    importances = sum(
-        (weights[name] + 1e-6) * fit.importances / fit.importances.sum()
-        for name, fit in fits.items()
-        if fit.importances is not None and fit.importances.any()
-    )
+    pool, shares = _pool(task, fits)
+    estimates = pool(np.array([fits[name].out_of_fold for name in shares]))
     pooled = Pooled({name: fits[name].model for name in shares}, pool)
-    blend = Blend(scaling, pooled, Repeats.fit(task, out_of_fold))
-    summary = Summary(weights, estimates, rows, np.asarray(importances))
-    return Estimated(blend, out_of_fold, task, summary)
+    blend = Blend(scaling, pooled, Repeats.fit(task, estimates))
+    return Estimated(
+        blend, estimates, task, _summary(task, fits, dict.fromkeys(fits, 0.0) | shares)
+    )
+
+
+def _pool(task: Task, fits: dict[str, Fitted]) -> tuple[Any, dict[str, float]]:
+    """The pool of the members that are worth keeping, and their shares of its weight."""
+    estimates = np.array([fit.out_of_fold for fit in fits.values()])
+    pool = (CostPool if task.labels is None else LogPool).fit(task, estimates)
+    weights = pool.weights if pool.weights.any() else np.ones(len(fits))
+    shares = dict(zip(fits, (weights / weights.sum()).tolist(), strict=True))
+    least = min(_NEGLIGIBLE, 1 / (2 * len(fits)))
+    kept = {name: fit for name, fit in fits.items() if shares[name] >= least}
+    return (pool, shares) if len(kept) == len(fits) else _pool(task, kept)
+
+
+def _summary(task: Task, fits: dict[str, Fitted], weights: dict[str, float]) -> Summary:
+    importances = np.zeros(task.inputs.table.shape[1])
+    for name, fit in fits.items():
+        if fit.importances is not None and fit.importances.any():
+            # A dropped member has a tiny say, in case none of those that are kept has any.
+            importances += (weights[name] + 1e-6) * fit.importances / fit.importances.sum()
+    importances /= importances.sum() or 1.0
+    if task.held_out:
+        estimates = {name: fit.out_of_fold for name, fit in fits.items()}
+        return Summary(weights, estimates, task.scored, importances)
+    inputs = task.inputs._replace(given=task.given_rows())
+    estimates = {name: fit.model.predict(inputs) for name, fit in fits.items()}
+    return Summary(weights, estimates, np.arange(task.n_rows), importances)
 
 
 def _built_in(task: Task, loss: Loss) -> dict[str, Member]:

@@ -1,6 +1,5 @@
 """Extremely randomised trees, kept in a few small arrays."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -61,35 +60,33 @@ class Forest:
 
 
 def fit_forest(task: Task) -> Fitted:
-    """Share the trees out among the folds, and keep them all."""
+    """A forest on all rows. The folds share as many trees again, which only give estimates."""
+    count = min(_MOST_TREES, _MOST_TREES_TIMES_ROWS // min(task.n_rows, _MOST_ROWS), task.n_rows)
+    estimates = []
+    for number, rows in enumerate(task.held_out, 1):
+        task.report(f"fold {number} of {len(task.held_out)}")
+        forest, _ = _grow(task, task.rest(rows), count // max(len(task.held_out), 2), number)
+        estimates.append(forest.predict(Inputs(None, scaled=task.inputs.scaled[rows])))
+    forest, importances = _grow(task, np.arange(task.n_rows), count, 0)
+    return Fitted(forest, by_fold(task, estimates), by_column(task, importances))
+
+
+def _grow(task: Task, rows: np.ndarray, n_trees: int, salt: int) -> tuple[Forest, np.ndarray]:
     # Slow to import, and needed only here.
     from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
-    X, n_parts = task.inputs.scaled, len(task.left_out)
-    n_trees = min(_MOST_TREES, _MOST_TREES_TIMES_ROWS // min(task.n_rows, _MOST_ROWS), task.n_rows)
-    width = X.shape[1]
+    rows, width = sample(task, rows, _MOST_ROWS, salt), task.inputs.scaled.shape[1]
     tried = np.clip(_COLUMN_SHARE * width, _FEWEST_COLUMNS, max(_MOST_COLUMNS, width**0.5))
-    classifier = partial(ExtraTreesClassifier, criterion="entropy")
-    kind = ExtraTreesRegressor if task.labels is None else classifier
-    y = task.targets if task.labels is None else task.labels
-    trees: list[Any] = []
-    values: list[np.ndarray] = []
-    estimates, importances = [], np.zeros(width)
-    for number, left_out in enumerate(task.left_out):
-        task.report(f"trees, part {number + 1} of {n_parts}")
-        rows = sample(task, task.rest(left_out), _MOST_ROWS, number)
-        forest = kind(
-            -(-n_trees // n_parts), max_features=min(int(tried), width), n_jobs=n_threads()
-        )
-        forest.set_params(random_state=task.seed + number)
-        forest.fit(X[rows], y[rows], task.weights[rows])
-        grown = [estimator.tree_ for estimator in forest.estimators_]
-        leaves = [_leaf_values(tree, task, rows) for tree in grown]
-        if len(left_out):
-            estimates.append(Forest(grown, leaves).predict(Inputs(None, scaled=X[left_out])))
-        trees, values = trees + grown, values + leaves
-        importances += forest.feature_importances_
-    return Fitted(Forest(trees, values), by_fold(task, estimates), by_column(task, importances))
+    params = {"max_features": min(int(tried), width), "n_jobs": n_threads()}
+    if task.labels is None:
+        forest, y = ExtraTreesRegressor(n_trees, **params), task.targets
+    else:
+        forest, y = ExtraTreesClassifier(n_trees, criterion="entropy", **params), task.labels
+    forest.set_params(random_state=task.seed + salt)
+    forest.fit(task.inputs.scaled[rows], y[rows], task.weights[rows])
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    values = [_leaf_values(tree, task, rows) for tree in trees]
+    return Forest(trees, values), forest.feature_importances_
 
 
 def _leaf_values(tree: Any, task: Task, rows: np.ndarray) -> np.ndarray:

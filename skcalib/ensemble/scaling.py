@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from skcalib.data.rows import dense
 from skcalib.data.task import Inputs
@@ -36,26 +35,22 @@ class Scaling:
         low, high, gaps = np.fmin.reduce(X), np.fmax.reduce(X), np.isnan(X)
         is_number = (low < high) & ~np.isin(np.arange(X.shape[1]), categorical)
         is_flag = ((low == X) | (high == X) | gaps).all(axis=0)
-        # The arcsinh is linear near the median and logarithmic in the tails. The first scaler sets
-        # the unit of a column whose quantiles coincide.
-        squash = make_pipeline(
-            StandardScaler(),
-            RobustScaler(quantile_range=(10, 90)),
-            FunctionTransformer(np.arcsinh),
-            StandardScaler(),
-        )
-        # A two-valued column differs by 2 whether it is rare or not, as a balanced one would.
-        kinds = [(is_number & ~is_flag, squash), (is_number & is_flag, MinMaxScaler((-1, 1)))]
-        self.scalers = [
-            (np.flatnonzero(mask), scaler.fit(X[:, mask].astype(np.float64)))
-            for mask, scaler in kinds
-            if mask.any()
-        ]
+        self.numbers = np.flatnonzero(is_number & ~is_flag)
+        self.flags = np.flatnonzero(is_number & is_flag)
+        # Not in a Pipeline, whose checks would take a sixth of the time to predict one row.
+        if len(self.numbers):
+            values = X[:, self.numbers].astype(np.float64)
+            # This unit remains for a column whose quantiles coincide.
+            self.units = np.nanstd(values, axis=0)
+            self.robust = RobustScaler(quantile_range=(10, 90)).fit(values / self.units)
+            self.standard = StandardScaler().fit(self._squashed(X))
+        if len(self.flags):
+            # A two-valued column differs by 2 whether it is rare or not, as a balanced one would.
+            self.min_max = MinMaxScaler((-1, 1)).fit(X[:, self.flags].astype(np.float64))
         self.levels = _common_levels(X, categorical)
         self.gappy = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
-        parts = [columns for columns, _ in self.scalers]
         # The last column is constant, so that there is always one.
-        self.sources = np.concatenate([*parts, self.levels[0], self.gappy, [0]])
+        self.sources = np.concatenate([self.numbers, self.flags, self.levels[0], self.gappy, [0]])
 
     def add_to(self, inputs: Inputs) -> Inputs:
         """The inputs with their scaled form."""
@@ -65,10 +60,16 @@ class Scaling:
         if self.tf_idf is not None:
             return (self.tf_idf.transform(_damped(X)) * _SPARSE_LENGTH).astype(np.float32)
         X, (columns, codes) = dense(X), self.levels
-        numbers = [scaler.transform(X[:, own].astype(np.float64)) for own, scaler in self.scalers]
+        numbers = [self.standard.transform(self._squashed(X))] if len(self.numbers) else []
+        if len(self.flags):
+            numbers.append(self.min_max.transform(X[:, self.flags].astype(np.float64)))
         indicators = [2.0 * (X[:, columns] == codes), np.isnan(X[:, self.gappy])]
         scaled = np.hstack([*numbers, *indicators, np.zeros((len(X), 1))])
         return np.nan_to_num(scaled.clip(-_FURTHEST, _FURTHEST), copy=False).astype(np.float32)
+
+    def _squashed(self, X: np.ndarray) -> np.ndarray:
+        """The numbers, linear near the median and logarithmic in the tails."""
+        return np.arcsinh(self.robust.transform(X[:, self.numbers] / self.units))
 
 
 def _damped(X: Any) -> Any:

@@ -102,15 +102,13 @@ class SimplexEnsembleClassifier(TreeClassifier, _BaseComposition):
 
     def _fit_scores(self, data: TrainingSet, seed: int, progress: Progress) -> None:
         estimators = check_estimators(self.estimators, BUILT_IN | set(self.get_params(deep=False)))
-        request = self._request(data, seed, progress, self._given)
+        request = self._request(data, seed, progress, self._given if estimators else None)
         del self._given
         estimate = partial(fit_blend, request.loss, estimators, progress.announce)
         self._model, fit = fit_cost_model(request, estimate)
         blend: Any = fit.model
         self.members_ = blend.pooled.models
-        self.weights_, estimates, rows, importances = fit.details
-        importances = np.zeros(self.n_features_in_) + importances
-        self.feature_importances_ = importances / (importances.sum() or 1.0)
+        self.weights_, estimates, rows, self.feature_importances_ = fit.details
         assert data.table is not None
         costs, weights = shift(data.table[fit.task.rows[rows]]), fit.task.true_weights[rows]
         self.member_costs_ = {}
