@@ -41,7 +41,8 @@ class Scaling:
         if len(self.numbers):
             values = X[:, self.numbers].astype(np.float64)
             # This unit remains for a column whose quantiles coincide.
-            self.units = np.nanstd(values, axis=0)
+            spans = np.subtract(high, low, dtype=np.float64)[self.numbers]
+            self.units = spans * np.nanstd(values / spans, axis=0)
             self.robust = RobustScaler(quantile_range=(10, 90)).fit(values / self.units)
             self.standard = StandardScaler().fit(self._squashed(X))
         if len(self.flags):
