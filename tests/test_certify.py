@@ -38,10 +38,10 @@ def certified(model=MODEL, **options):
     ids=str,
 )
 def test_bounds_cover_the_known_truth(setting):
-    """At 70% confidence, so that a bound without its sampling margin would be caught."""
-    outcome = simulate(setting, repeats=40, confidence=0.7, population=30_000)
+    """Whole certificates of fitted models. test_coverage.py tests each margin on its own."""
+    outcome = simulate(setting, repeats=10, confidence=0.99, population=30_000)
     assert outcome.inequalities_hold
-    assert min(outcome.coverage.values()) >= 0.7
+    assert min(outcome.coverage.values()) == 1
 
 
 def test_the_margin_bound_beats_the_calibration_bound():

@@ -14,7 +14,6 @@ from skcalib.guarantees.assumptions import with_observed_limits
 from skcalib.guarantees.evidence import Evidence, LearningCurve, Rival, Scores
 from skcalib.guarantees.options import Options, is_model
 from skcalib.guarantees.sample import Sample
-from skcalib.theory.bound import CalibrationBound
 
 #: The surrogate costs a second prediction and more, so of more rows it uses a random part, unless
 #: the user has vouched for its regret. The bounds on cost always use every row.
@@ -122,11 +121,9 @@ def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Opt
         return without("the rule does not always take the action with the highest score")
     own = estimator.calibration_bound_
     if spec.matrix is None:
-        own = CalibrationBound(
-            own.phi, max_cost=evidence.cost_range.widest, n_actions=own.n_actions
-        )
+        own = own.for_costs(max_cost=evidence.cost_range.widest, n_actions=own.n_actions)
     elif spec.matrix is not estimator.cost_spec().matrix:
-        own = CalibrationBound(own.phi, spec.matrix)
+        own = own.for_costs(cost_matrix=spec.matrix)
     return replace(evidence, scores=Scores(rows, scores, shift(evidence.table[rows]), sample, own))
 
 

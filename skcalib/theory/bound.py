@@ -78,6 +78,12 @@ class CalibrationBound(Stored):
 
         return _largest_excess(least_regret, _non_negative(regret, "regret"), cost)
 
+    def for_costs(self, **costs: Any) -> "CalibrationBound":
+        """The bound of the same φ, which is not checked again, under other costs."""
+        other = CalibrationBound(self.phi, **costs)
+        other.loss = self.loss
+        return other
+
     def inverse(self, excess: Any) -> Any:
         """The regret below which the excess cost is sure to be less than `excess`."""
         excess = _non_negative(excess, "excess")
