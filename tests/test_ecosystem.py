@@ -145,5 +145,5 @@ def test_callbacks_see_each_step_and_can_stop_the_fit():
             ended.append(context.task_name)
             return len(ended) > 3
 
-    assert LLW(alpha=1e-5).set_callbacks(StopAtThree()).fit(X, Y).n_iter_ == 3
+    assert LLW(kernel="rbf", alpha=1e-5).set_callbacks(StopAtThree()).fit(X, Y).n_iter_ == 3
     assert ended == ["iteration"] * 4 + ["fit"]
