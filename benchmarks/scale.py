@@ -1,4 +1,4 @@
-"""Time and memory at tenfold steps in rows, features, classes and sparse columns.
+"""Time and memory at twofold steps in rows, and tenfold steps in the other sizes.
 
 Each fit runs in a new process, under a memory cap. Run as: python -m benchmarks.scale
 """
@@ -8,6 +8,7 @@ import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,10 @@ from skcalib import CostSensitiveLLWClassifier as LLW
 _CAP_BYTES = 8 * 2**30
 # (rows, columns, classes, kernel)
 STEPS = {
-    "rows": [(n, 50, 10, "exponential") for n in (10**3, 10**4, 10**5, 10**6)],
+    "rows": [(10**6 >> halvings, 20, 10, "auto") for halvings in range(10, -1, -1)],
     "linear-rows": [(n, 50, 10, "linear") for n in (10**4, 10**5, 10**6)],
-    "features": [(10**4, d, 10, "exponential") for d in (10, 100, 1_000, 10_000)],
-    "classes": [(10**4, 50, k, "exponential") for k in (3, 30, 300)],
+    "features": [(10**4, d, 10, "auto") for d in (10, 100, 1_000, 10_000)],
+    "classes": [(10**4, 50, k, "auto") for k in (3, 30, 300)],
     "sparse-columns": [(20_000, d, 10, "sparse") for d in (10**4, 10**5, 10**6)],
 }
 
@@ -41,7 +42,8 @@ def generate(n: int, d: int, k: int, kind: str):
         X.sum_duplicates()
         return X, y
     X = rng.standard_normal((n, d), dtype=np.float32)
-    for label, mean in enumerate(rng.normal(size=(k, d)) * 3 / np.sqrt(d)):
+    # The same means at every size, so that steps in rows differ in nothing else.
+    for label, mean in enumerate(np.random.default_rng(1).normal(size=(k, d)) * 3 / np.sqrt(d)):
         X[y == label] += mean
     return X, y
 
@@ -51,28 +53,16 @@ def resident_bytes(field: str) -> int:
     return 1024 * int(next(line.split()[1] for line in lines if line.startswith(field)))
 
 
-def product_rate() -> float:
-    """Flops a second of a large float32 matrix product."""
-    square = np.ones((3000, 3000), dtype=np.float32)
-    return 2 * 3000**3 / timed(lambda: square @ square, 1.0)[1]
-
-
-def measure(n: int, d: int, k: int, kind: str, rate: float) -> list:
+def measure(n: int, d: int, k: int, kind: str) -> list:
     resource.setrlimit(resource.RLIMIT_AS, (_CAP_BYTES, _CAP_BYTES))
     X, y = generate(n, d, k, kind)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = resident_bytes("VmRSS")
     model = LLW(kernel="linear" if kind == "sparse" else kind)
-    _, seconds = timed(partial(model.fit, X, y))
+    _, seconds = timed(partial(model.fit, X, y), 0.5)
     peak = (resident_bytes("VmHWM") - before) / 1e6
-    _, fixed = timed(partial(model.set_params(alpha=model.alpha_).fit, X, y))
-    if kind != "exponential":
-        return [n, d, k, "", seconds, fixed, model.n_iter_, peak, ""]
-    # The least that these steps need: two products with the kernel each, and the kernel once
-    # (or twice a step, where it does not fit in memory).
-    m, passes = len(model.landmarks_), 2 * (model.n_iter_ + 1)
-    flops = 2 * n * m * (passes * (k - 1) + d * (passes if 4 * n * m > 2**29 else 1))
-    return [n, d, k, m, seconds, fixed, model.n_iter_, peak, f"{flops / fixed / rate:.0%}"]
+    chosen = [model.kernel_, len(model.landmarks_)] if kind == "auto" else ["linear", ""]
+    return [n, d, k, *chosen, model.n_iter_, peak, seconds]
 
 
 def refusal_seconds(**params) -> float:
@@ -93,12 +83,13 @@ def in_new_process(function):
 
 if __name__ == "__main__":
     options = arguments(__doc__, STEPS, data=False)
-    rate = product_rate()
-    header = ["Rows", "Columns", "Classes", "Landmarks", "Default fit (s)", "Fixed alpha (s)"]
-    header += ["Its iterations", "Peak beyond input (MB)", "Share of product rate"]
+    header = ["Rows", "Columns", "Classes", "Kernel", "Landmarks", "Final iterations"]
+    header += ["Peak beyond input (MB)", "Fit (s)", "Over the step before"]
     sections = []
     for name in options.only:
-        rows = [in_new_process(partial(measure, *step, rate)) for step in STEPS[name]]
+        rows = [in_new_process(partial(measure, *step)) for step in STEPS[name]]
+        growth = ["", *(after[-1] / before[-1] for before, after in pairwise(rows))]
+        rows = [[*row, ratio] for row, ratio in zip(rows, growth, strict=True)]
         sections += [f"## {name.replace('-', ' ').capitalize()}", table(header, rows)]
     exact, literal = (
         in_new_process(partial(refusal_seconds, **p))
@@ -108,7 +99,7 @@ if __name__ == "__main__":
         options.out,
         "scale",
         "Time and memory",
-        f"A large float32 matrix product runs at {rate / 1e9:.0f} Gflop/s. On a million rows, "
+        "Each time is a whole fit, with every search. On a million rows, "
         f"an exact kernel is refused in {exact:.2f} s and cvxpy in {literal:.2f} s.",
         *sections,
     )

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -39,29 +40,45 @@ def against_cvxpy(sets: list[DataSet], out: Path) -> None:
     publish(out, "cvxpy", "Linear fits against cvxpy and Clarabel", table(header, rows))
 
 
+def one_hot_grid() -> DataSet:
+    """Every combination of six ordinal features, labelled without noise by an interacting rule."""
+    levels = [4, 4, 4, 3, 3, 3]
+    a, b, c, d, e, f = grid = np.array(list(product(*map(range, levels)))).T
+    merit = (a + b) * (1 + f) + 2 * np.minimum(c, e)
+    y = np.where((d == 0) | (f == 0), 0, np.digitize(merit, [7, 12, 16]))
+    too_low = np.subtract.outer(np.arange(4), np.arange(4))
+    arrays = {
+        "X": np.hstack([np.eye(n)[column] for n, column in zip(levels, grid, strict=True)]),
+        "y": y,
+        "classes": np.arange(4),
+        "cost_matrix": np.maximum(3 * too_low, -too_low),
+        "test": np.random.default_rng(0).permutation(len(y)) % 3 == 0,
+    }
+    return DataSet("one-hot grid", arrays)
+
+
 def kernel_row(data: DataSet) -> dict:
     split = data.split().scaled()
     X, target = split.X, split.target
     make = partial(LLW, cost_matrix=split.stated_costs)
-    tuned, auto = timed(partial(make().fit, X, target), 1.5)
-    fixed, fit = timed(partial(make(alpha=tuned.alpha_).fit, X, target), 1.5)
-    _, hinge = timed(partial(make("hinge", alpha=tuned.alpha_).fit, X, target), 1.5)
-    _, predict = timed(partial(fixed.predict, split.X_test), 0.2)
+    default, ours = timed(partial(make().fit, X, target), 1.5)
+    tuned = make(kernel="exponential").fit(X, target)
+    _, named = timed(partial(make(kernel="exponential", alpha=tuned.alpha_).fit, X, target), 0.5)
+    svc, theirs = timed(partial(calibrated_svc(split.y).fit, X, split.y), 1.5)
     # With per-example costs, the SVC's probabilities weigh each class's mean costs.
     matrix = np.array([split.costs[split.y == label].mean(axis=0) for label in np.unique(split.y)])
-    svc = calibrated_svc(split.y)
-    chances, theirs = timed(lambda: svc.fit(X, split.y).predict_proba(split.X_test), 1.5)
-    their_cost = split.paid((chances @ matrix).argmin(axis=1)).mean()
+    their_cost = split.paid((svc.predict_proba(split.X_test) @ matrix).argmin(axis=1)).mean()
     return {
         "Data set": data.name,
         "Rows": len(X),
-        "Landmarks": len(fixed.landmarks_),
-        "Ours (s)": fit + predict,
-        "SVC (s)": theirs,
-        "Speed-up": theirs / (fit + predict),
-        "Cost ratio": float(split.paid(tuned.predict(split.X_test)).mean() / their_cost),
-        "auto / fixed": auto / fit,
-        "hinge / squared hinge": hinge / fit,
+        "Kernel": default.kernel_,
+        "Landmarks": len(default.landmarks_),
+        "Default fit (s)": ours,
+        "SVC fit (s)": theirs,
+        "Speed-up": theirs / ours,
+        "Cost ratio": float(split.paid(default.predict(split.X_test)).mean() / their_cost),
+        "Named: speed-up": theirs / named,
+        "Named: cost ratio": float(split.paid(tuned.predict(split.X_test)).mean() / their_cost),
     }
 
 
@@ -69,32 +86,28 @@ def against_svc(sets: list[DataSet], out: Path) -> None:
     sets = [data for data in sets if data.is_dense and "y" in data.arrays]
     calibrated_svc(np.arange(20) % 2).fit(np.eye(20), np.arange(20) % 2)  # Starts its workers.
     rows = [kernel_row(data) for data in sets]
-    large = [row for row in rows if row["Rows"] >= 2000]
-    with_matrix = [
-        row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays
-    ]
+    groups = {
+        "**2,000 rows or more**": [row for row in rows if row["Rows"] >= 2000],
+        "**with a cost matrix**": [
+            row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays
+        ],
+    }
+    header = list(rows[0])
+    ratios = header[header.index("Speed-up") :]
     means = [
-        [
-            label,
-            "",
-            "",
-            "",
-            "",
-            *(geometric_mean(row[key] for row in part) for key in list(rows[0])[5:]),
-        ]
-        for label, part in [
-            ("**2,000 rows or more**", large),
-            ("**with a cost matrix**", with_matrix),
-        ]
+        [label]
+        + [""] * (len(header) - len(ratios) - 1)
+        + [geometric_mean(row[key] for row in part) for key in ratios]
+        for label, part in groups.items()
+        if part
     ]
-    body = table(list(rows[0]), [*(row.values() for row in rows), *means])
-    publish(
-        out,
-        "kernel",
-        "The default kernel against the calibrated SVC",
-        body,
-        "Bold rows are geometric means.",
+    body = [*(row.values() for row in rows), *means, kernel_row(one_hot_grid()).values()]
+    note = (
+        'Bold rows are geometric means over the real sets. "Named" is `kernel="exponential"`, '
+        "timed at a fixed `alpha`."
     )
+    title = "The default kernel against the calibrated SVC"
+    publish(out, "kernel", title, table(header, body), note)
 
 
 def against_logistic_regression(sets: list[DataSet], out: Path) -> None:
