@@ -17,6 +17,9 @@ from skcalib.theory.table1 import SquaredHinge
 _USUAL = 0.125
 # Held-out cost is flat within a factor of 4. The range covers noise-free to nearly pure noise.
 _STEP, _LOWEST, _HIGHEST = 4.0, -3, 4
+# With fewer landmarks than rows the preconditioner is inexact, and each step down doubles the
+# iterations or worse. So kernel="auto" takes one such step, and none past this many kernel entries.
+_DEAR_PASS = 2**25
 # The standard errors by which a smaller alpha must beat a larger one.
 _CLEAR_LEAD = 0.3
 # Below the usual value every solver slows down, so a step must also save 4% of the cost.
@@ -34,14 +37,26 @@ def usual_alpha(data: TrainingSet, scale: float = 1.0) -> float:
 
 
 def choose_alpha(
-    data: TrainingSet, settings: Settings, problem: Problem, folds: Folds, starts: Sequence[Start]
+    data: TrainingSet,
+    settings: Settings,
+    problem: Problem,
+    is_merged: bool,
+    starts: Sequence[Start],
 ) -> tuple[float, Start | None]:
-    """The alpha for this φ and penalty, and a start for the final fit."""
+    """The alpha for this φ and penalty, and a start for the final fit.
+
+    `is_merged` says that the problem's rows are the distinct ones, as for an exact kernel.
+    """
+    folds = Folds.of(data, settings, is_merged)
     program, usual = settings.program, usual_alpha(data, problem.features.scale)
+
+    lowest, n_rows = _LOWEST, len(data.distinct)
+    if settings.is_auto and not is_merged:
+        lowest = -1 if n_rows * problem.features.width < _DEAR_PASS else 0
 
     def walk(loss: Loss, alpha: float, solver: Solver) -> tuple[float, Start | None]:
         first = replace(problem, loss=loss, alpha=alpha)
-        return _walk(first, folds, solver, settings.stopping, starts)
+        return _walk(first, folds, solver, settings.stopping, starts, lowest)
 
     if program is not None and program.penalty != "l2":
         # Noise in a gradient, which a sparse penalty must outweigh, falls as √n.
@@ -58,7 +73,12 @@ def choose_alpha(
 
 
 def _walk(
-    problem: Problem, folds: Folds, solver: Solver, stopping: Stopping, starts: Sequence[Start]
+    problem: Problem,
+    folds: Folds,
+    solver: Solver,
+    stopping: Stopping,
+    starts: Sequence[Start],
+    lowest: int,
 ) -> tuple[float, Start | None]:
     """Step away from `problem.alpha` for as long as the held-out rows get cheaper.
 
@@ -77,7 +97,7 @@ def _walk(
     stronger = attempt(1, starts)
     usual = attempt(0, starts or stronger.fits)
     power, step, best = (0, -1, usual) if beats(usual, stronger) else (1, 1, stronger)
-    while _LOWEST <= power + step <= _HIGHEST:
+    while lowest <= power + step <= _HIGHEST:
         trial = attempt(power + step, best.fits)
         if not (beats(trial, best, _MARGIN) if step < 0 else not beats(best, trial)):
             break

@@ -44,7 +44,7 @@ def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
     level, is_merged = FIRST_LEVEL, is_exact(few, plain)
     problem, _ = pose(replace(few, costs=on_sample(data.capped_costs(level))), plain)
     problem = replace(problem, alpha=usual_alpha(few, problem.features.scale))
-    folds = Folds.of(few, is_merged, settings.seed)
+    folds = Folds.of(few, settings, is_merged)
     order = few.distinct.first if is_merged else np.arange(len(groups))
     while level < max(data.sample_size, data.weights.sum()):
         capped = data.capped_costs(level)

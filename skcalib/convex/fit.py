@@ -39,7 +39,7 @@ def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None
     capped = data.capped_costs(FIRST_LEVEL)
     has_prohibitive = capped is not data.costs
     kernel, relevances = _kernel(replace(data, costs=capped) if has_prohibitive else data, settings)
-    settings = replace(settings, kernel=kernel, grow_landmarks=is_auto)
+    settings = replace(settings, kernel=kernel, is_auto=is_auto)
     ceilings = np.full(len(capped), np.inf)
     if has_prohibitive:
         capped = data.capped_costs(choose_ceiling(data, settings))

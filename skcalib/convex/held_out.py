@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skcalib.convex.settings import Settings
 from skcalib.convex.solvers.problem import Problem, Solution, Solver, Start, Stopping
 from skcalib.data.training_set import TrainingSet
 from skcalib.decisions.smoothed_cost import smoothed_costs
 from skcalib.theory.loss import Loss
 
 N_FOLDS = 4
-# Below this many rows, one held-out fold is too few to tell candidates apart.
-_TWO_FOLDS_BELOW = 2_500
+# Below this many rows, one held-out fold is too few to tell candidates apart. The limit is
+# lower for kernel="auto", whose search has already spent the time that a second fold would take.
+_TWO_FOLDS_BELOW, _TWO_FOLDS_BELOW_IF_AUTO = 2_500, 1_500
 # Below this `effective_share`, a few rows carry the stakes, and each of them must be held out.
 _ALL_FOLDS_BELOW = 0.01
 # The softmax temperature, relative to the size of the scores.
@@ -60,12 +62,13 @@ class Folds:
     held_out: list[np.ndarray]
 
     @classmethod
-    def of(cls, data: TrainingSet, is_merged: bool, seed: int) -> "Folds":
+    def of(cls, data: TrainingSet, settings: Settings, is_merged: bool) -> "Folds":
         """For a problem on the data's rows or, if `is_merged`, on its distinct rows."""
         distinct = data.distinct
         group = np.arange(len(distinct)) if is_merged else distinct.group
-        folds = distinct.folds(N_FOLDS, seed)[group]
-        n_folds = 1 + (len(distinct) < _TWO_FOLDS_BELOW)
+        folds = distinct.folds(N_FOLDS, settings.seed)[group]
+        few = _TWO_FOLDS_BELOW_IF_AUTO if settings.is_auto else _TWO_FOLDS_BELOW
+        n_folds = 1 + (len(distinct) < few)
         if data.effective_share < _ALL_FOLDS_BELOW:
             n_folds = N_FOLDS
         return cls(group, [rows for fold in range(n_folds) if (rows := folds == fold).any()])

@@ -28,12 +28,14 @@ STORED_ENTRIES = 2**27
 FEWEST_AT_SCALE, _MOST = 1_000, 4_000
 # A named kernel gets a landmark for each 80 rows at least, and never fewer than 600.
 _ROWS_PER_LANDMARK, _FEWEST = 80, 600
-# Factorisations take m³, so m³ may grow only as the rows do, up to 4,000 at 16,000 rows.
-_CUBE_PER_ROW = _MOST**3 / 16_000
-# Growth starts from between one and two times this many.
-_FIRST_SIZE = 400
-# A doubling is kept if it saves 2% of the cost. Gains dwindle, so another is tried after 8%.
-_WORTH_KEEPING, _WORTH_ANOTHER = 0.98, 0.92
+# Every action's region needs landmarks, but neighbours share them: growth ends at this times √K.
+_PER_ROOT_ACTION = 1_000
+# Factorisations take m³, so below this many rows that limit shrinks with their cube root.
+_FULL_GROWTH_FROM = 16_000
+# Growth starts from between one and two times this many, and always doubles once.
+_FIRST_SIZE = 220
+# A doubling is kept if it saves 2% of the cost. Gains dwindle, so another is tried after 10%.
+_WORTH_KEEPING, _WORTH_ANOTHER = 0.98, 0.9
 
 
 def landmarks_at(data: TrainingSet, settings: Settings, chosen: np.ndarray) -> Landmarks:
@@ -55,7 +57,7 @@ def nystroem(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, S
     if settings.landmark_rows is not None:
         return _features(data, settings, settings.landmark_rows), ()
     rough = replace(settings, stopping=replace(settings.stopping, tol=1.0), program=None)
-    if settings.n_components or not settings.grow_landmarks:
+    if settings.n_components or not settings.is_auto:
         hardness = _pilot_hardness(data, rough)
         size = settings.n_components or _enough_landmarks(hardness)
         return _features(data, settings, _drawn(data, size, hardness, settings.seed)), ()
@@ -101,27 +103,28 @@ def _enough_landmarks(hardness: np.ndarray) -> int:
     return round(np.clip(n_hard, fewest, most) / 100) * 100
 
 
-def _sizes(n_rows: int) -> list[int]:
+def _sizes(n_rows: int, n_actions: int) -> list[int]:
     """Numbers of landmarks that double up to the most that keeps time linear in the rows."""
-    stored = np.clip(STORED_ENTRIES / n_rows, FEWEST_AT_SCALE, _MOST)
-    most = min(stored, np.cbrt(_CUBE_PER_ROW * n_rows), n_rows / 2)
+    wanted = min(_PER_ROOT_ACTION * np.sqrt(n_actions), _MOST)
+    wanted *= np.cbrt(min(n_rows / _FULL_GROWTH_FROM, 1.0))
+    most = min(wanted, max(STORED_ENTRIES / n_rows, FEWEST_AT_SCALE), n_rows / 2)
     doublings = max(int(np.log2(most / _FIRST_SIZE)), 0)
     return [int(most / 2**halvings) for halvings in range(doublings, -1, -1)]
 
 
 def _grown(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, Sequence[Start]]:
     """Double the landmarks, adding rows that the last fit found hard, while held-out cost falls."""
-    folds, distinct = Folds.of(data, False, settings.seed), data.distinct
+    folds, distinct = Folds.of(data, settings, is_merged=False), data.distinct
     hardness, chosen = _pilot_hardness(data, settings), np.empty(0, dtype=np.intp)
     best: tuple[NystroemFeatures, Trial] | None = None
-    for size in _sizes(len(distinct)):
+    for doublings, size in enumerate(_sizes(len(distinct), len(data.costs))):
         drawn = _drawn(data, size, hardness, settings.seed + size)
         chosen = np.r_[chosen, drawn[~np.isin(drawn, chosen)]][:size]
         features = _features(data, settings, chosen)
         # R is triangular, so the earlier features are the first of the new ones.
         starts = [_padded(fit, features.width) for fit in best[1].fits] if best else []
         trial = folds.trial(_problem(data, features), lbfgs, settings.stopping, starts)
-        if best and lead(trial.losses, best[1].losses, _WORTH_KEEPING) <= 0:
+        if best and doublings > 1 and lead(trial.losses, best[1].losses, _WORTH_KEEPING) <= 0:
             break
         is_last = best and lead(trial.losses, best[1].losses, _WORTH_ANOTHER) <= 0
         best, hardness = (features, trial), _hardness(data, trial.fits[0].scores)

@@ -26,7 +26,7 @@ class Settings:
     program: ConvexProgram | None = None
     code: np.ndarray | None = None
     seed: int = 0
-    #: Whether held-out cost decides the number of landmarks, when `n_components` leaves it open.
-    grow_landmarks: bool = False
+    #: Whether `kernel` came from "auto". Held-out cost then decides the number of landmarks too.
+    is_auto: bool = False
     #: Row numbers of the Nyström landmarks, once they are known.
     landmark_rows: np.ndarray | None = None

@@ -9,7 +9,6 @@ from skcalib.convex.alpha import choose_alpha
 from skcalib.convex.features.base import Features
 from skcalib.convex.features.expansions import ExactKernelFeatures, NystroemFeatures
 from skcalib.convex.features.linear import LinearFeatures
-from skcalib.convex.held_out import Folds
 from skcalib.convex.landmarks import FEWEST_AT_SCALE, STORED_ENTRIES, landmarks_at, nystroem
 from skcalib.convex.settings import Settings
 from skcalib.convex.solvers import native
@@ -64,8 +63,7 @@ def _solve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[
     problem, starts = pose(data, settings)
     found = starts[0] if starts else None
     if settings.alpha is None:
-        folds = Folds.of(data, is_exact(data, settings), settings.seed)
-        alpha, found = choose_alpha(data, settings, problem, folds, starts)
+        alpha, found = choose_alpha(data, settings, problem, is_exact(data, settings), starts)
         problem = replace(problem, alpha=alpha)
     program = settings.program and replace(settings.program, code=settings.code)
     return problem, (program or native.solve)(problem, settings.stopping, start or found)

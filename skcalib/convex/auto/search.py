@@ -20,7 +20,7 @@ from skcalib.data.training_set import TrainingSet
 # On fewer rows than this, held-out cost picks mostly by chance.
 _FEWEST_ROWS = 200
 # A pilot fits on a twelfth of the rows within these limits, and twice as many are held out.
-_PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_500)
+_PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_200)
 # A pilot with many more rows than the model has landmarks would only slow a small fit.
 _ROWS_PER_LANDMARK = 5
 # A scaling or a metric must save 1% of the cost, by half a standard error, to be worth its risk.

@@ -25,7 +25,7 @@ from skcalib.data.rows import Rows, working_bytes
 _ILL_CONDITIONED = 400.0
 # The preconditioner's rows: a tenth of all, since dearer passes repay a closer one, within these
 # multiples of the number of landmarks.
-_PRECONDITIONER_SHARE, _PRECONDITIONER_ROWS = 0.1, (2, 30)
+_PRECONDITIONER_SHARE, _PRECONDITIONER_ROWS = 0.1, (3, 30)
 
 
 class Landmarks:
