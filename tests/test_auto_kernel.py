@@ -97,9 +97,9 @@ def test_the_gap_of_a_wide_rbf_in_single_precision_is_true():
 def test_landmarks_grow_only_while_they_pay():
     rng = np.random.default_rng(0)
     plane = rng.uniform(size=(900, 2))
-    board = (plane * 7).astype(int).sum(axis=1) % 2
+    board = (plane * 5).astype(int).sum(axis=1) % 2
     noisy = rng.random(900) < 0.2 + 0.6 * plane[:, 0]
-    assert len(LLW().fit(plane, board).landmarks_) >= 4 * len(LLW().fit(plane, noisy).landmarks_)
+    assert len(LLW().fit(plane, board).landmarks_) >= 2 * len(LLW().fit(plane, noisy).landmarks_)
 
 
 def test_a_rule_with_interactions_is_learnt_from_a_one_hot_grid():

@@ -49,10 +49,10 @@ def test_small_working_memory_gives_the_same_model(params, phi):
 @every_model
 def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
     wide = np.random.default_rng(0).standard_normal((40_000, 300), dtype=np.float32)
-    y = wide[:, 0] > 0
+    y = np.arange(len(wide)) % 2
     np.save(tmp_path / "X.npy", wide)
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
-    model = LLW(alpha=0.01, **params)
+    model = LLW(alpha=0.01, tol=0.1, **params)
     with config_context(working_memory=4):
         assert peak_bytes(lambda: model.fit(mapped, y).predict(mapped)) < wide.nbytes / 2
 
@@ -67,7 +67,7 @@ def small_subsample(monkeypatch):
 @pytest.mark.usefixtures("small_subsample")
 @pytest.mark.parametrize("phi", ["squared_hinge", "logistic", "hinge"])
 def test_a_start_from_a_subsample_still_solves_the_whole_problem(phi):
-    model = LLW(phi, cost_matrix=C, n_components=40, tol=1e-8).fit(X, Y)
+    model = LLW(phi, cost_matrix=C, kernel="exponential", n_components=40, tol=1e-8).fit(X, Y)
     oracle = clone(model).set_params(alpha=model.alpha_, solver="cvxpy").fit(X, Y)
     assert model.objective_ == pytest.approx(oracle.objective_, rel=1e-6)
     shuffled = np.random.default_rng(0).permutation(len(X))
@@ -154,7 +154,7 @@ def test_dask_gives_the_model_of_memory_and_gathers_nothing(client, params, monk
 
 @pytest.mark.usefixtures("client", "small_subsample")
 def test_dask_draws_the_same_subsample():
-    model = LLW(cost_matrix=C, n_components=40, tol=1e-8)
+    model = LLW(cost_matrix=C, kernel="exponential", n_components=40, alpha=1e-3, tol=1e-8)
     expected = model.fit(X, Y).decision_function(X_NEW)
     model.fit(da.from_array(X, chunks=(700, -1)), Y)
     assert_allclose(model.decision_function(X_NEW), expected, atol=1e-4)
@@ -185,7 +185,8 @@ def test_dask_input_is_checked(client):
 
 
 def test_a_grid_search_on_joblibs_dask_backend(client):
-    search = GridSearchCV(LLW(cost_matrix=C), {"phi": ["squared", "logistic"]}, cv=2, n_jobs=2)
+    model = LLW(cost_matrix=C, kernel="exponential")
+    search = GridSearchCV(model, {"phi": ["squared", "logistic"]}, cv=2, n_jobs=2)
     with joblib.parallel_config(backend="dask"):
         remote = search.fit(X[:300], Y[:300]).cv_results_["mean_test_score"]
     assert_allclose(

@@ -90,7 +90,9 @@ def test_sparse_input_gives_the_dense_model(phi, n_columns):
 
 
 @every_phi
-@pytest.mark.parametrize("model", [{"kernel": "linear"}, {}], ids=["linear", "kernel"])
+@pytest.mark.parametrize(
+    "model", [{"kernel": "linear"}, {"kernel": "exponential"}], ids=["linear", "kernel"]
+)
 def test_warm_start_saves_iterations_and_survives_new_data(phi, model):
     X, y = blobs(300)
     fit = LLW(phi, cost_matrix=C, alpha=1e-3, warm_start=True, **model).fit(X, y)
@@ -105,7 +107,7 @@ def test_warm_start_saves_iterations_and_survives_new_data(phi, model):
 
 @pytest.mark.parametrize("phi", ["hinge", "logistic"])
 @pytest.mark.parametrize(
-    "model", [{"kernel": "linear"}, {}, {"kernel": "linear", "solver": "cvxpy"}]
+    "model", [{"kernel": "linear"}, {"kernel": "rbf"}, {"kernel": "linear", "solver": "cvxpy"}]
 )
 def test_stopping_short_warns_and_keeps_the_gap_true(phi, model):
     X, y = blobs(250)

@@ -24,12 +24,13 @@ _EASY = 0.05
 _FLOAT32_FROM = 500
 #: Entries of a float32 kernel that fill half of the default `working_memory`.
 STORED_ENTRIES = 2**27
-#: The number of landmarks that the largest data get, and the most that any get.
+#: The number of landmarks that the largest data get, and the most for a named kernel.
 FEWEST_AT_SCALE, _MOST = 1_000, 4_000
 # A named kernel gets a landmark for each 80 rows at least, and never fewer than 600.
 _ROWS_PER_LANDMARK, _FEWEST = 80, 600
 # Every action's region needs landmarks, but neighbours share them: growth ends at this times √K.
-_PER_ROOT_ACTION = 1_000
+# Past the second number, a fit would take longer than an exact SVM.
+_PER_ROOT_ACTION, _MOST_GROWN = 1_000, 3_000
 # Factorisations take m³, so below this many rows that limit shrinks with their cube root.
 _FULL_GROWTH_FROM = 16_000
 # Growth starts from between one and two times this many, and always doubles once.
@@ -105,7 +106,7 @@ def _enough_landmarks(hardness: np.ndarray) -> int:
 
 def _sizes(n_rows: int, n_actions: int) -> list[int]:
     """Numbers of landmarks that double up to the most that keeps time linear in the rows."""
-    wanted = min(_PER_ROOT_ACTION * np.sqrt(n_actions), _MOST)
+    wanted = min(_PER_ROOT_ACTION * np.sqrt(n_actions), _MOST_GROWN)
     wanted *= np.cbrt(min(n_rows / _FULL_GROWTH_FROM, 1.0))
     most = min(wanted, max(STORED_ENTRIES / n_rows, FEWEST_AT_SCALE), n_rows / 2)
     doublings = max(int(np.log2(most / _FIRST_SIZE)), 0)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from skcalib.convex.features.kernels import Kernel
 from skcalib.data.hashing import mix, uniform
-from skcalib.data.rows import Rows, dense
+from skcalib.data.rows import Rows
 from skcalib.data.training_set import TrainingSet
 
 #: Up to this many columns, blocks of sparse rows are made dense and a metric is learnt.
@@ -44,28 +44,35 @@ def standardised(rows: Rows, weights: np.ndarray) -> Kernel:
     return _scaled_kernel(rows, np.sqrt(rows.moments(weights)[1]), weights)
 
 
-def scalings(points: Any, whole_deviation: np.ndarray) -> list[Kernel]:
-    """Exponential kernels on two scalings of a sample's columns, the safer first.
+def scalings(data: TrainingSet, points: Any) -> list[Kernel]:
+    """Exponential kernels on two scalings of the columns, the safer first, given a sample."""
+    if not sparse.issparse(points):
+        return _dense_scalings(points, np.sqrt(data.rows.moments(data.weights)[1]))
+    # Over its mean nonzero entry, a rare word counts no more than a common one where it occurs.
+    sizes = abs(data.rows.X)
+    occurrences = sizes.sign().T @ data.weights
+    entry = sizes.T @ data.weights / np.where(occurrences > 0, occurrences, 1.0)
+    return [_scaled_kernel(data.rows, entry, data.weights), standardised(data.rows, data.weights)]
 
-    Dividing by the deviation magnifies rare indicators, and dividing by the range lets one outlier
-    flatten a column. The first scaling compresses the tails, and divides by the geometric mean of
-    the two. The second is the deviation alone, or for sparse counts the range alone.
+
+def _dense_scalings(points: np.ndarray, whole_deviation: np.ndarray) -> list[Kernel]:
+    """Long tails compressed, over the geometric mean of deviation and range; and standardised.
+
+    Dividing by the deviation alone magnifies rare indicators, and dividing by the range alone lets
+    one outlier flatten a column.
     """
-    rows, even = Rows(points), np.ones(points.shape[0])
+    rows, even = Rows(points), np.ones(len(points))
     # A column that is constant in the sample is nonzero on about one row in so many.
-    unseen = whole_deviation * np.sqrt(rows.n_rows)
+    unseen = whole_deviation * np.sqrt(len(points))
 
-    def sizes(of: Any) -> tuple[np.ndarray, np.ndarray]:
-        extent = dense(of.max(axis=0)).ravel() - dense(of.min(axis=0)).ravel().astype(np.float64)
-        return np.sqrt(Rows(of).moments(even)[1]), extent
+    def sizes(of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return of.std(axis=0), np.ptp(of, axis=0)
 
     def scaled(size: np.ndarray) -> Kernel:
         return _scaled_kernel(rows, np.where(extent > 0, size, unseen), even)
 
     deviation, extent = sizes(points)
     safer = scaled(np.sqrt(deviation * extent))
-    if rows.is_sparse:
-        return [safer, scaled(extent)]
     median = np.median(points, axis=0)
     distances = np.abs(points - median)
     bend = _BEND * np.where(extent > 0, _typical_nonzero(distances), unseen)

@@ -50,7 +50,7 @@ def choose_kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.nda
         kernel, relevances = learn_metric(data, settings, standardised(data.rows, data.weights))
         options = [kernel]
     else:
-        options = scalings(points, np.sqrt(data.rows.moments(data.weights)[1]))
+        options = scalings(data, points)
     if pilots is None:
         return replace(options[0], is_coarse=True), relevances
 

@@ -51,7 +51,7 @@ def _curved_share(problem: Problem, start: Start) -> float:
     if np.isinf(_newton_step_cost(problem)):
         return 1.0
     curvature = problem.costs * problem.loss.curvature(problem.starting_point(start)[1])
-    return max(np.count_nonzero(curvature), 1) / np.count_nonzero(problem.costs)
+    return max(int(np.count_nonzero(curvature)), 1) / int(np.count_nonzero(problem.costs))
 
 
 def _newton_step_cost(problem: Problem, curved: float = 1.0) -> float:
