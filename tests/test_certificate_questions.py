@@ -20,6 +20,7 @@ from skcalib import (
     BoundsDisplay,
     CertifiedClassifier,
     Challenger,
+    CostMonitor,
     Limit,
     PlugInCostClassifier,
     certify,
@@ -299,6 +300,23 @@ def test_it_reads_in_a_managers_order_and_is_json():
     assert stored == cert.to_dict()
     assert stored["costs"]["matrix"] == C.tolist()
     assert numbers(pickle.loads(pickle.dumps(cert))) == numbers(cert)
+
+
+def test_slips_of_a_new_user_are_named():
+    y, lend = pd.Series(TEST.y), np.where(TEST.y > 0, "lend", "decline")
+    for call in (expected_cost, certify_decisions, CostMonitor(0.5).update):
+        with pytest.raises(ValueError, match="Pass cost_matrix"):
+            call(y, lend)
+    with pytest.warns(UserWarning, match="another order"):
+        certify(MODEL, pd.DataFrame(TEST.X), y.sort_values())
+    with pytest.warns(UserWarning, match="another order"):
+        expected_cost(y, y.sort_values())
+    with pytest.raises(ValueError, match=r"such as 0\.95"):
+        certified(confidence=0.05)
+    with pytest.raises(ValueError, match=r"baseline cannot be judged.*map those to actions"):
+        certified(baseline=lend)
+    assert CostMonitor(0.5).update("low", "high").mean_cost_ == 1
+    assert "missed on these rows" in str(certified(limits=Limit(action=[0, 1], at_most=0.01)))
 
 
 def test_it_prints_no_number_that_says_nothing():

@@ -98,7 +98,7 @@ def test_the_certificate_allows_for_the_choice(model):
 
 
 def test_the_saving_is_against_a_rule_that_could_be_deployed(model):
-    assert model.certificate_.baseline == "always choosing 'high'"
+    assert model.certificate_.baseline.startswith("always choosing 'high', the best constant")
     incumbent = LogisticRegression().fit(*patients(100, seed=2))
     by_model, by_decisions = (
         triage(baseline=baseline).fit(X, y).certificate_

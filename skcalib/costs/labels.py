@@ -66,7 +66,10 @@ def read_labels(y: Any) -> np.ndarray:
     if values.dtype == object:
         kinds = {isinstance(label, str) for label in set(values)}
         if len(kinds) > 1:
-            raise ValueError("y mixes text labels with missing values or numbers.")
+            raise ValueError(
+                "y mixes text labels with missing values or numbers. "
+                "Leave out the rows whose outcome is not known."
+            )
     assert_all_finite(values, input_name="y")
     # The check sorts what it is given, which is slow on a million Python strings.
     check_classification_targets(np.repeat(encode(values)[0], 3))

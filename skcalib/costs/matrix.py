@@ -7,6 +7,8 @@ import numpy as np
 from skcalib.costs import labels as lab
 from skcalib.costs.tables import Table
 
+#: Fewer decisions than this may all miss the classes of their rows by chance.
+_MANY_ROWS = 30
 _NOT_DECISIONS = (
     "The predictions look like probabilities or scores, but must be one action for each row. "
     "Pass the result of predict, or of decide(probabilities, cost_matrix=...)."
@@ -38,9 +40,10 @@ def outcome_rows(labels: np.ndarray, outcomes: Any) -> np.ndarray:
         raise ValueError(
             f"y holds the label {lab.plain(labels[rows < 0])[0]!r}, but cost_matrix has rows only "
             f"for {known[:20]}{' and others' * (len(known) > 20)}. Give a labelled matrix with a "
-            "row for it. If Stacking, Voting, Bagging or cross_val_predict re-encoded y as 0, 1, "
-            "..., give an array in sorted label order instead. For a row of costs for each "
-            'example, pass cost_matrix="precomputed" and that table as y.'
+            "row for it, and check that neither the matrix (truths are rows) nor the arguments are "
+            "the wrong way round. If Stacking, Voting, Bagging or cross_val_predict re-encoded "
+            "y as 0, 1, ..., give an array in sorted label order instead. For a row of costs "
+            'for each example, pass cost_matrix="precomputed" and that table as y.'
         )
     return rows
 
@@ -49,6 +52,16 @@ def predicted_classes(predictions: Any) -> np.ndarray:
     """The distinct decisions that could be classes: a fraction can only be a named action."""
     distinct = _encode_decisions(predictions)[0]
     return distinct[np.array([not _is_fraction(label) for label in lab.plain(distinct)], bool)]
+
+
+def refuse_unrelated(y: Any, decisions: Any) -> None:
+    """Under 0-1 cost, many decisions of which none is a class mean that the costs were left out."""
+    (truths, rows), taken = lab.encode(y), _encode_decisions(decisions)[0]
+    if len(rows) >= _MANY_ROWS and len(truths) > 1 and (lab.positions(taken, truths) < 0).all():
+        raise ValueError(
+            f"No decision is a class of y (they begin {lab.plain(taken)[:3]} and "
+            f"{lab.plain(truths)[:3]}), so without costs all would be mistakes. Pass cost_matrix."
+        )
 
 
 def action_columns(predictions: Any, actions: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from skcalib.costs.matrix import predicted_classes
+from skcalib.costs.matrix import predicted_classes, refuse_unrelated
 from skcalib.costs.models import cost_table, decisions_of
 from skcalib.costs.record import Record, read_weights
 from skcalib.costs.scorer import RoutedScorer
 from skcalib.costs.spec import CostSpec, chosen
+from skcalib.costs.tables import warn_if_reordered
 
 __all__ = [
     "CostScorer",
@@ -181,6 +182,10 @@ def _record(
     spec = CostSpec.resolve(cost_matrix, y, costs, predicted_classes(y_pred)).with_prior(
         class_prior
     )
+    if spec.zero_one:
+        refuse_unrelated(y, y_pred)
+    if spec.outcomes is not None:
+        warn_if_reordered(y, y_pred, "y_pred")
     table = spec.table(y, costs, X)
     record = Record.of(spec, table, y, y_pred, weights)
     if unmeasured := np.isnan(chosen(table, record.columns))[record.weights > 0].sum():

@@ -1,5 +1,6 @@
 """Turning arrays, data frames and nested dicts of costs into numbers with labels."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -83,6 +84,19 @@ def check_same_rows(costs: Any, name: str, **others: Any) -> None:
                 f"The index of {name} differs from the index of {other_name}, so their rows may "
                 f"not belong together. Align them first: {name}.loc[{other_name}.index]."
             )
+
+
+def warn_if_reordered(y: Any, other: Any, name: str) -> None:
+    """Labels go by position, as in scikit-learn, which is rarely meant if one side was sorted."""
+    if not (hasattr(y, "iloc") and hasattr(other, "iloc")) or y.index.equals(other.index):
+        return
+    if len(y) == len(other) and y.index.isin(other.index).all():
+        warnings.warn(
+            f"y has the index of {name} in another order, and rows are matched by position. If "
+            f"the index says which rows belong together, pass y.loc[{name}.index].",
+            UserWarning,
+            stacklevel=4,
+        )
 
 
 def n_rows(data: Any) -> int:

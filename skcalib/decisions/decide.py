@@ -170,7 +170,10 @@ def _read_capacity(capacity: Any, actions: np.ndarray) -> np.ndarray:
         raise TypeError(f"capacity must be a dict like {{action: 500}}, got {capacity!r}.")
     for column, (action, count) in zip(positions(capacity, actions), capacity.items(), strict=True):
         if column < 0:
-            raise ValueError(f"capacity names {action!r}, but the actions are {plain(actions)}.")
+            raise ValueError(
+                f"capacity names {action!r}, but the actions are {plain(actions)}. To name an "
+                "array's columns, pass classes=model.classes_."
+            )
         is_number = isinstance(count, Real) and not isinstance(count, bool)
         if not (is_number and count >= 0 and (count == np.inf or count == int(count))):
             raise ValueError(

@@ -3,6 +3,7 @@
 from typing import Any
 
 from skcalib.costs.labels import encode
+from skcalib.costs.matrix import refuse_unrelated
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.tables import check_same_rows
 from skcalib.guarantees.certificate import RiskCertificate
@@ -146,6 +147,8 @@ def certify_decisions(
     options.check_rows(y=y, decisions=decisions)
     taken = [*encode(decisions)[0], *(encode(baseline)[0] if is_column(baseline) else [])]
     spec = CostSpec.resolve(cost_matrix, y, costs, encode(taken)[0])
+    if spec.zero_one:
+        refuse_unrelated(y, decisions)
     evidence = Evidence.of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")
     if baseline is not None:
         evidence = evidence.against(baseline, "the baseline's decisions")

@@ -19,8 +19,8 @@ def error_probability(confidence: float, n_candidates: int, method: str) -> floa
     check_scalar(n_candidates, "n_candidates", Integral, min_val=1)
     if method not in METHODS:
         raise ValueError(f"method must be one of {METHODS}, got {method!r}.")
-    if np.isnan(confidence):
-        raise ValueError("confidence must be a number between 0 and 1, got NaN.")
+    if not confidence >= 0.5:  # Under a half, upper bounds would lie below lower ones.
+        raise ValueError(f"confidence must be from 0.5 to 1, such as 0.95; got {confidence}.")
     return (1 - confidence) / n_candidates
 
 

@@ -92,9 +92,14 @@ class Evidence:
         """With a baseline: its decision on each row, or one action for all."""
         if np.ndim(baseline) == 0:
             name = f"always choosing {plain([baseline])[0]!r}"
-            columns = np.repeat(self.spec.columns_of([baseline]), len(self.table))
-            baseline = self.spec.actions[columns]
-        columns = allowed_columns(self.spec, self.table, baseline)
+            baseline = np.full(len(self.table), baseline)
+        try:
+            columns = allowed_columns(self.spec, self.table, baseline)
+        except ValueError as error:
+            raise ValueError(
+                f"The baseline cannot be judged. {error} If it predicts classes, map those to "
+                "actions and pass the decisions as baseline."
+            ) from error
         return replace(self, baseline=Baseline(columns, name))
 
     @cached_property

@@ -42,11 +42,14 @@ class LimitCheck(Stored):
         return {**vars(self), "limit": self.limit.to_dict(), "rate": rate}
 
     def __str__(self) -> str:
-        verdict = f"Limit {'met' if self.holds else 'not shown'}: {self.limit}"
+        sign = 1 if self.limit.is_ceiling else -1
+        status = (
+            "missed on these rows" if sign * (self.rate - self.limit.level) > 0 else "not proven"
+        )
+        verdict = f"Limit {'met' if self.holds else status}: {self.limit}"
         if np.isnan(self.rate):
             return f"{verdict} (there was no such held-out row)."
         finding = f"{100 * self.rate:.3g}% when held out"
-        sign = 1 if self.limit.is_ceiling else -1
         bound = (rounded_up if self.limit.is_ceiling else rounded_down)(100 * self.bound)
         if not self.holds:
             finding += f"; the true rate may be as {'high' if sign > 0 else 'low'} as {bound}%"

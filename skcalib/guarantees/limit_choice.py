@@ -67,10 +67,13 @@ class Study:
         if (penalty := last_shown(penalties, ceilings, tested, sample, error)) is None:
             unit = "rows" if self.options.groups is None else "groups"
             raise ValueError(diagnose(limits, gauges, tuned, tested, sample.n_units, unit, error))
-        if baseline is None:
-            baseline = self._constant_within(ceilings, tuned)
-        columns = tested.decide(penalty)
-        return penalty, self._certificate(held_out[0], columns, len(penalties), baseline)
+        constant = self._constant_within(ceilings, tuned) if baseline is None else None
+        rival, columns = baseline if constant is None else constant, tested.decide(penalty)
+        certificate = self._certificate(held_out[0], columns, len(penalties), rival)
+        if constant is not None and certificate.baseline:
+            name = f"{certificate.baseline}, the best constant action that keeps the limits"
+            certificate = replace(certificate, baseline=name)
+        return penalty, certificate
 
     def _forecasts(
         self, rows: np.ndarray, costs: np.ndarray, probabilities: np.ndarray
@@ -120,5 +123,5 @@ class Study:
             certificate,
             # The testing shows that the limits hold, but nothing tighter.
             limits=tuple(replace(check, bound=check.limit.level) for check in checks),
-            assumption=" ".join([certificate.assumption, *notes]),
+            assumption="\n".join([certificate.assumption, *notes]),
         )

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar, gen_batches
 
 from skcalib.costs.labels import encode, plain
+from skcalib.costs.matrix import refuse_unrelated
 from skcalib.costs.spec import CostSpec, chosen, is_precomputed
 from skcalib.costs.tables import check_same_rows, n_rows
 from skcalib.guarantees.assumptions import check_min_cost
@@ -108,7 +109,7 @@ class CostMonitor(Stored):
         y : array-like of shape (n,) or (n, K)
             True labels or, with ``cost_matrix="precomputed"``, the cost table.
         decisions : array-like of shape (n,)
-            The action taken on each row.
+            The action taken on each row. One row may come as a label and an action.
         costs : array-like of shape (n, K), optional
             Per-example costs beside labels. One that is NaN counts as `min_cost`.
         groups : array-like of shape (n,), optional
@@ -121,6 +122,8 @@ class CostMonitor(Stored):
         self
             The monitor.
         """
+        if np.ndim(decisions) == 0:
+            y, decisions, costs = [y], [decisions], None if costs is None else [costs]
         if n_rows(decisions) == n_rows(y) == 0:
             return self
         check_same_rows(decisions, "decisions", y=y, groups=groups)
@@ -161,6 +164,8 @@ class CostMonitor(Stored):
                 "Pass costs= in every update or in none: the costs must stay the same."
             )
         spec = self._spec(y, decisions, costs)
+        if spec.zero_one:
+            refuse_unrelated(y, decisions)
         table = spec.table(y, costs, X)
         paid = chosen(table, allowed_columns(spec, table, decisions))
         least = (self.min_cost or 0.0) if spec.matrix is None else float(spec.matrix.min())

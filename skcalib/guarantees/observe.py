@@ -9,6 +9,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 from skcalib.costs.models import cost_table, decisions_of, own_costs, unwrap
 from skcalib.costs.protocols import HasCosts, HasLearningCurve, HasSumZeroScores, PredictsCosts
 from skcalib.costs.spec import CostSpec, chosen, shift
+from skcalib.costs.tables import warn_if_reordered
 from skcalib.data.hashing import mix, row_hashes
 from skcalib.guarantees.assumptions import with_observed_limits
 from skcalib.guarantees.evidence import Evidence, LearningCurve, Rival, Scores
@@ -25,6 +26,7 @@ _WIDEST_IMPLIED_RATIO = 1e4
 def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
     """The record of the model, and of the baseline and reference in the options, on these rows."""
     options.check_rows(X=X, y=y)
+    warn_if_reordered(y, X, "X")
     spec, table = cost_table(model, X, y, options.cost_matrix, options.costs)
     estimator, features = unwrap(model, X)
     if spec.zero_one and own_costs(estimator) is None:

@@ -38,7 +38,7 @@ def findings(cert: "RiskCertificate") -> list[str]:
         rows += f" (leaving out {cert.n_unmeasured:,} rows whose cost was not measured)"
     level = f"Each bound below holds with {100 * cert.confidence:.12g}% confidence"
     if cert.n_candidates > 1:
-        level += f", allowing for {cert.n_candidates} candidates"
+        level += f", allowing for a choice among {cert.n_candidates} candidates"
     mean = "Weighted mean" if cert.is_weighted else "Mean"
     return [
         f"{mean} cost on {rows}: {_number(cert.risk, _digits(cert))}.",
@@ -151,8 +151,9 @@ def _surrogate(cert: "RiskCertificate") -> list[str]:
         assert bound is not None
         if not cert.regret_is_estimate:
             lines.append(
-                f"{_CONDITIONS[cert.regret_source]}, the surrogate regret is at most "
-                f"{rounded_up(regret)}, which alone leaves at most {rounded_up(bound)} avoidable."
+                f"{'Source' if bound == cert.excess_bound else 'Cross-check'}: on the assumptions "
+                f"below, the surrogate regret is at most {rounded_up(regret)}. Its calibration "
+                f"bound puts the avoidable cost at no more than {rounded_up(bound)}."
             )
         elif bound <= cert.excess_bound:
             lines.append(
