@@ -24,7 +24,7 @@ _EASY = 0.05
 _FLOAT32_FROM = 500
 #: Entries of a float32 kernel that fill half of the default `working_memory`.
 STORED_ENTRIES = 2**27
-#: The number of landmarks that the largest data get, and the most for a named kernel.
+#: The limit on landmarks falls to the first number on the largest data, from the second.
 FEWEST_AT_SCALE, _MOST = 1_000, 4_000
 # A named kernel gets a landmark for each 80 rows at least, and never fewer than 600.
 _ROWS_PER_LANDMARK, _FEWEST = 80, 600
@@ -95,11 +95,16 @@ def _drawn(data: TrainingSet, size: int, hardness: np.ndarray, seed: int) -> np.
     return data.distinct.sample(size, seed + 2, hardness + _EASY)
 
 
+def _affordable(n_rows: int) -> float:
+    """The most landmarks on this many rows. While growing, two kernels are stored at once."""
+    return float(np.clip(STORED_ENTRIES / 2 / n_rows, FEWEST_AT_SCALE, _MOST))
+
+
 def _enough_landmarks(hardness: np.ndarray) -> int:
     """As many as there are hard rows, within a budget that keeps time linear in the rows."""
     n_rows = len(hardness)
     n_hard = hardness.sum() ** 2 / (np.square(hardness).sum() or 1.0)
-    most = min(np.clip(STORED_ENTRIES / 2 / n_rows, FEWEST_AT_SCALE, _MOST), n_rows / 3)
+    most = min(_affordable(n_rows), n_rows / 3)
     fewest = np.clip(n_rows / _ROWS_PER_LANDMARK, _FEWEST, FEWEST_AT_SCALE)
     return round(np.clip(n_hard, fewest, most) / 100) * 100
 
@@ -108,7 +113,7 @@ def _sizes(n_rows: int, n_actions: int) -> list[int]:
     """Numbers of landmarks that double up to the most that keeps time linear in the rows."""
     wanted = min(_PER_ROOT_ACTION * np.sqrt(n_actions), _MOST_GROWN)
     wanted *= np.cbrt(min(n_rows / _FULL_GROWTH_FROM, 1.0))
-    most = min(wanted, max(STORED_ENTRIES / n_rows, FEWEST_AT_SCALE), n_rows / 2)
+    most = min(wanted, _affordable(n_rows), n_rows / 2)
     doublings = max(int(np.log2(most / _FIRST_SIZE)), 0)
     return [int(most / 2**halvings) for halvings in range(doublings, -1, -1)]
 

@@ -76,7 +76,6 @@ def _presolve(data: TrainingSet, settings: Settings, start: Start | None) -> tup
         settings,
         stopping=replace(settings.stopping, rough=True),
         alpha=settings.alpha and settings.alpha * few.design_effect,
-        n_components=settings.n_components or FEWEST_AT_SCALE,
     )
     problem, solution = _solve(few, rough, None)
     alpha = settings.alpha or problem.alpha / few.design_effect
