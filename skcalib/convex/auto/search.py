@@ -17,8 +17,9 @@ from skcalib.convex.subsample import subsample
 from skcalib.data.rows import dense
 from skcalib.data.training_set import TrainingSet
 
-# On fewer rows than this, held-out cost picks mostly by chance.
-_FEWEST_ROWS = 200
+# On fewer rows than this, or rows worth fewer than the second number because a few carry the
+# stakes, held-out cost picks mostly by chance.
+_FEWEST_ROWS, _FEWEST_EFFECTIVE = 200, 50
 # A pilot fits on a twelfth of the rows within these limits, and twice as many are held out.
 _PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_200)
 # A pilot with many more rows than the model has landmarks would only slow a small fit.
@@ -79,7 +80,7 @@ def _sample(data: TrainingSet, settings: Settings) -> tuple[Any, Pilots | None]:
     points = few.rows.take(order)
     if data.rows.n_columns <= WIDEST_METRIC:
         points = dense(points).astype(np.float64)
-    if min(len(order), len(data.distinct) * data.effective_share * 4) < _FEWEST_ROWS:
+    if len(order) < _FEWEST_ROWS or len(data.distinct) * data.effective_share < _FEWEST_EFFECTIVE:
         return points, None
     return points, Pilots(few.costs[:, order], size, usual_alpha(few), settings.stopping)
 
