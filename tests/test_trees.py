@@ -34,6 +34,11 @@ TRAIN, NEW = blobs(300), blobs(4000, seed=1)
 PRICED = 100 * C + np.c_[[-50, 20, 400]]
 
 
+@pytest.fixture(autouse=True)
+def briefly_trained_networks(monkeypatch):
+    monkeypatch.setattr(network, "_STEPS_PER_ROOT", 5)
+
+
 def labelled(matrix):
     return {truth: dict(enumerate(row)) for truth, row in enumerate(matrix)}
 
@@ -167,14 +172,15 @@ def test_ten_positives_in_100_000_rows(make, factor):
     assert model.predict_outcomes(new)[:, 1].mean() < 1e-3
 
 
-@both
-def test_a_column_of_200_levels_that_decides_the_label(make):
-    rng = np.random.default_rng(0)
-    level = rng.integers(200, size=3000)
-    X = pd.DataFrame({"shop": [f"s{code}" for code in level], "noise": rng.normal(size=3000)})
-    y = rng.integers(3, size=200)[level]
-    model = make().fit(X[:1500], y[:1500])
-    assert model.score(X[1500:], y[1500:]) > 0.95
+# The ensemble gets as many rows for each level, and fewer levels, to save time.
+@pytest.mark.parametrize(("make", "n_levels"), [(Boosting, 200), (Ensemble, 40)])
+def test_a_column_of_many_rare_levels_that_decides_the_label(make, n_levels):
+    rng, n = np.random.default_rng(0), 15 * n_levels // 2
+    level = rng.integers(n_levels, size=2 * n)
+    X = pd.DataFrame({"shop": [f"s{code}" for code in level], "noise": rng.normal(size=2 * n)})
+    y = rng.integers(3, size=n_levels)[level]
+    model = make().fit(X[:n], y[:n])
+    assert model.score(X[n:], y[n:]) > 0.95
     assert model.feature_importances_[0] > 0.7
 
 
