@@ -20,12 +20,14 @@ from skcalib.theory.table1 import SquaredHinge
 #: The first level tried, in ordinary mistakes. Higher ones distort the scores of the other actions.
 FIRST_LEVEL = 4.0
 _STEP = 8.0
+# The squared hinge puts a rejected action at −1. Halfway to 0, a new row could tip it over.
+_SAFE_SCORE = -0.5
 # The trials' size, which keeps them a small part of a large fit.
 _ROWS, _LANDMARKS = 30_000, 600
 
 
 def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
-    """The lowest level for `capped_costs` at which a trial fit pays no cost that was cut.
+    """The lowest level for `capped_costs` at which no cost that was cut tempts a trial fit.
 
     The last level is past the number of rows: there, one such mistake costs more than the best
     constant action does on all of them, and a higher price could teach nothing more.
@@ -50,9 +52,13 @@ def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
         capped = data.capped_costs(level)
         costs, cut = (on_sample(part).take(order, axis=1) for part in (capped, data.costs - capped))
         trial = folds.trial(replace(problem, costs=costs), native.solve, stopping, ())
-        if not any(
-            cut[fit.scores.argmax(axis=0), np.arange(len(order))].any() for fit in trial.fits
-        ):
+        if not any(cut[_tempted(fit.scores, settings)].any() for fit in trial.fits):
             break
         level *= _STEP
     return level
+
+
+def _tempted(scores: np.ndarray, settings: Settings) -> np.ndarray:
+    """The actions taken or nearly so. A linear model cannot hold its scores near −1."""
+    taken = scores == scores.max(axis=0)
+    return taken if settings.kernel is None else taken | (scores > _SAFE_SCORE)

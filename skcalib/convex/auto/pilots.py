@@ -10,7 +10,7 @@ from skcalib.convex.features.linalg import times
 from skcalib.convex.features.mapped import map_rows
 from skcalib.convex.held_out import row_losses
 from skcalib.convex.metric import gradient_outer_product
-from skcalib.convex.solvers.lbfgs import lbfgs
+from skcalib.convex.solvers import native
 from skcalib.convex.solvers.problem import Problem, Stopping
 from skcalib.data.rows import Rows
 from skcalib.theory.code import sum_zero_basis
@@ -56,7 +56,7 @@ class Pilots:
             landmarks = Landmarks(Rows(points), train, kernel, True, np.float32)
             features, costs = ExactKernelFeatures(landmarks), self._costs.take(train, axis=1)
             problem = Problem(features, costs, loss, penalty * self._alpha, self._basis)
-            weights.append(lbfgs(problem, self._stopping).coef)
+            weights.append(native.solve(problem, self._stopping).coef)
             across = map_rows(points[held_out], landmarks.evaluate, len(train), np.float32)
             scores = self._basis @ times(weights[-1], across.T)
             losses.append(row_losses(scores, self._costs[:, held_out], loss, _SOFTNESS))
