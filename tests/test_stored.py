@@ -13,7 +13,7 @@ from skcalib import CostSensitiveLLWClassifier, certify
 from skcalib.data.hashing import row_hashes
 from skcalib.utils import formats
 from tests.helpers import blobs
-from tests.stored.write import N_TRAIN, hashed_inputs, parts
+from tests.stored.write import LATER_ROWS, N_TRAIN, hashed_inputs, parts, scores_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 FILES = {
@@ -29,7 +29,7 @@ def test_a_stored_model_decides_as_it_did_and_can_be_stored_again(case):
     opened, (train, new), y = pickle.loads(case["model"]), parts(case["X"]), case["y"]
     for model in (opened, pickle.loads(pickle.dumps(opened))):
         assert all(hasattr(model, name) for name in case["attributes"])
-        assert_allclose(model.decision_function(new), case["scores"], atol=1e-6)
+        assert_allclose(scores_of(model, new), case["scores"], atol=1e-6)
         assert_array_equal(model.predict(new), case["decisions"])
         assert certify(model, new, y[N_TRAIN:]).risk == pytest.approx(case["fields"]["risk"])
         with pytest.raises(ValueError, match="training data"):
@@ -48,6 +48,11 @@ def test_a_stored_certificate_keeps_every_field(case):
 @pytest.mark.parametrize("held", FILES.values(), ids=FILES)
 def test_row_hashes_never_change(held):
     assert [row_hashes(X).tolist() for X in hashed_inputs()] == held["row_hashes"]
+
+
+def test_todays_format_has_its_fixture_and_its_monitor_carries_on():
+    held = FILES[f"format_{formats.FORMAT}"]
+    assert pickle.loads(held["monitor"]).update(*LATER_ROWS).alarm_row_ == held["later"] > 27
 
 
 def test_a_newer_format_is_refused_before_its_state_is_read(monkeypatch):

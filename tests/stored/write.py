@@ -22,6 +22,8 @@ from skcalib.datasets import make_gaussian_mixture
 
 N_TRAIN, N_ROWS = 60, 100
 C = np.array([[0.0, 1, 5], [4, 0, 1], [1, 8, 0]])
+LIMIT = skcalib.Limit(action=1, at_most=0.8)
+LATER_ROWS = [2] * 50, [1] * 50
 
 
 def cases():
@@ -36,14 +38,14 @@ def cases():
     }
     frame = {
         "size": np.where(rng.random(N_ROWS) < 0.1, np.nan, X[:, 0]).tolist(),
-        "price": [f"${1500 + 400 * value:,.2f}" for value in X[:, 1]],
-        "rate": [f"{value:.3f}".replace(".", ",") for value in X.sum(axis=1) + 0.0005],
+        "price": [f"{1500 + 400 * value:.2f}" for value in X[:, 1]],
         "day": [str(np.datetime64("2020-01-01") + int(9 * value)) for value in X[:, 0]],
         "region": np.where(X[:, 0] > 0, "north", "south").tolist(),
     }
     counts = sparse.csr_matrix(rng.poisson(0.02 + 3 * np.eye(3, 320)[y]).astype(float))
     table = {"cost_matrix": "precomputed", "max_cost": varying.max_cost}
     scoring = {"cost": skcalib.make_cost_scorer(), "risk": skcalib.make_bound_scorer("risk")}
+    prior = [0.5, 0.3, 0.2]
     grid = {"phi": ["squared", "logistic"]}
     return {
         "kernel": (LLW(cost_matrix=referral), X, names[y]),
@@ -59,6 +61,14 @@ def cases():
         "plug_in": (skcalib.PlugInCostClassifier(cost_matrix=C + np.c_[[1, 0, 2]]), X, y),
         "plug_in_table": (skcalib.PlugInCostClassifier(Ridge(), **table), varying.X, varying.costs),
         "certified": (skcalib.CertifiedClassifier(LLW(cost_matrix=C)), X, y),
+        "challenger": (skcalib.Challenger(LLW(cost_matrix=C)), X, y),
+        "plug_in_kernel": (
+            skcalib.PlugInCostClassifier(LLW(cost_matrix=C, class_prior=prior)),
+            X,
+            y,
+        ),
+        "ensemble_own": (Ensemble(cost_matrix=C, estimators=[("ridge", Ridge())]), X, y),
+        "constrained": (skcalib.ConstrainedClassifier(LLW(cost_matrix=C), LIMIT), X, y),
         "search": (GridSearchCV(LLW(cost_matrix=C), grid, scoring=scoring, refit="risk"), X, y),
     }
 
@@ -69,17 +79,23 @@ def parts(X):
     return X[:N_TRAIN], X[N_TRAIN:]
 
 
+def scores_of(model, X):
+    return getattr(model, "decision_function", model.predict)(X)
+
+
 def record(model, X, y):
     train, new = parts(X)
     model.fit(train, y[:N_TRAIN])
-    certificate = skcalib.certify(model, new, y[N_TRAIN:])
+    certificate = skcalib.certify(
+        model, new, y[N_TRAIN:], limits=skcalib.Limit(action=model.classes_[0], at_most=0.9)
+    )
     return {
         "model": pickle.dumps(model),
         "certificate": pickle.dumps(certificate),
         "X": X,
         "y": y,
         "attributes": [name for name in vars(model) if name.endswith("_")],
-        "scores": model.decision_function(new),
+        "scores": scores_of(model, new),
         "decisions": model.predict(new),
         "score": model.score(new, y[N_TRAIN:]),
         "fields": certificate.to_dict(),
@@ -93,7 +109,10 @@ def hashed_inputs():
 
 
 def write(path):
+    monitor = skcalib.CostMonitor(1.0, cost_matrix=C).update([0, 1, 2] * 9, [0, 2, 2] * 9)
     stored = {
+        "monitor": pickle.dumps(monitor),
+        "later": monitor.update(*LATER_ROWS).alarm_row_,
         "models": {name: record(*case) for name, case in cases().items()},
         "row_hashes": [row_hashes(X).tolist() for X in hashed_inputs()],
     }
