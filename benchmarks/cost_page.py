@@ -95,8 +95,6 @@ def whole_section(results: Results) -> list[str]:
         summary(found),
         "### Mean test cost above each row's minimum",
         grid(results, {name: (name, "cost") for name in OURS + WHOLE}),
-        "### Our fit times in seconds, over all splits",
-        grid(results, {name: (name, "seconds") for name in OURS}),
     ]
 
 
