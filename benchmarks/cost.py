@@ -15,13 +15,12 @@ from benchmarks import peers
 from benchmarks.common import arguments, timed
 from benchmarks.cost_page import report, stored
 from benchmarks.data import DataSet, Split, load_with_raw_tables
-from skcalib import CostSensitiveLLWClassifier, SimplexBoostingClassifier, SimplexEnsembleClassifier
+from skcalib import SimplexBoostingClassifier, SimplexEnsembleClassifier
 
 PER_EXAMPLE_ONLY = {"csoaa": peers.vowpal_wabbit, "all-pairs": peers.weighted_all_pairs}
 CONTENDERS = {
     "ensemble": peers.ours(SimplexEnsembleClassifier),
     "boosting": peers.ours(SimplexBoostingClassifier),
-    "kernel": peers.ours(CostSensitiveLLWClassifier, scaled=True),
     "linear": peers.linear,
     "SVM": peers.svm,
     "HGB": peers.hist_gradient_boosting,

@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.common import geometric_mean, publish, table
 
 Results = dict[str, dict[str, dict[str, float]]]
-OURS = ["ensemble", "boosting", "kernel"]
+OURS = ["ensemble", "boosting"]
 SCIKIT_LEARN = ["linear", "SVM", "HGB", "forest"]
 WHOLE = [*SCIKIT_LEARN, "LightGBM", "csoaa", "all-pairs", "constant"]
 CAPPED = ["CatBoost", "RealMLP", "extra trees", "forest", "HGB"]
@@ -89,7 +89,6 @@ def whole_section(results: Results) -> list[str]:
         results, "ensemble", *SCIKIT_LEARN
     )
     found["boosting / HGB"] = ratios(results, "boosting", "HGB")
-    found["kernel / SVM"] = ratios(results, "kernel", "SVM")
     return [
         "## On the whole sets",
         summary(found),

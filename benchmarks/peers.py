@@ -27,9 +27,8 @@ Decide = Callable[[], np.ndarray]
 _DENSE_COLUMNS = 2_000
 
 
-def ours(make: Callable, scaled: bool = False) -> Callable[[Split], Decide]:
+def ours(make: Callable) -> Callable[[Split], Decide]:
     def fit(split: Split) -> Decide:
-        split = split.scaled() if scaled else split
         model = make(cost_matrix=split.stated_costs).fit(split.X, split.target)
         return lambda: model.predict(split.X_test)
 
