@@ -54,7 +54,8 @@ def test_a_read_only_float32_memory_map_is_not_copied(params, tmp_path):
     mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
     model = LLW(alpha=0.01, tol=0.1, **params)
     with config_context(working_memory=4):
-        assert peak_bytes(lambda: model.fit(mapped, y).predict(mapped)) < wide.nbytes / 2
+        # The search for a kernel takes some 25 MB at any size, and a copy would take 48.
+        assert peak_bytes(lambda: model.fit(mapped, y).predict(mapped)) < wide.nbytes * 2 / 3
 
 
 @pytest.fixture
