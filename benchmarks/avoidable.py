@@ -18,10 +18,10 @@ from benchmarks.common import arguments, geometric_mean, publish, table
 from benchmarks.data import load
 from skcalib import Challenger, SimplexEnsembleClassifier, certify
 from skcalib import CostSensitiveLLWClassifier as LLW
-from skcalib.guarantees.issue import issue
+from skcalib.guarantees.excess.regret import rival_scores, shrunk_scores
 from skcalib.guarantees.observe import observe
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.regret import rival_scores, shrunk_scores
+from skcalib.guarantees.reporting.assembly import make_certificate
 from skcalib.theory.margin import surrogate
 
 TEACHERS = {
@@ -71,7 +71,9 @@ def world(folder: Path, name: str, teacher: str, n_train: int, seed: int) -> lis
     for kind, params in MODELS.items():
         model = LLW(**costs, **params).fit(X[train], y_train)
         # Without cells: inputs recur here only because the population is a finite list.
-        cert = issue(replace(observe(model, X[test], y_test, options), cells=None), options)
+        cert = make_certificate(
+            replace(observe(model, X[test], y_test, options), cells=None), options
+        )
         truth = true_values(observe(model, X[population], labels(population), options), rho)
         results.append(
             {"world": f"{name}, {teacher}, {n_train:,}", "model": kind, "cert": cert} | truth
@@ -80,7 +82,7 @@ def world(folder: Path, name: str, teacher: str, n_train: int, seed: int) -> lis
 
 
 def true_values(everyone, rho: np.ndarray) -> dict[str, float]:
-    scores, rivals = everyone.scores, [everyone.reference, *everyone.curve.copies]
+    scores, rivals = everyone.scores, everyone.learning.curves[0]
     loss = scores.calibration.loss
 
     def excess(columns: np.ndarray) -> float:

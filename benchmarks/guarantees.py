@@ -10,11 +10,11 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.dummy import DummyClassifier
 
-from benchmarks import tight
 from benchmarks.common import arguments, publish, table, timed
-from benchmarks.truth import Setting, draw, fit, simulate, target, truth_of
 from skcalib import Challenger, PlugInCostClassifier, certify, certify_decisions
-from skcalib.guarantees.confidence import METHODS
+from skcalib.guarantees.confidence.methods import METHODS
+from tests.worlds import tight
+from tests.worlds.truth import Setting, draw, fit, simulate, target, truth_of
 
 REPEATS = 1000
 SMOOTH = ["squared", "squared_hinge", "exponential", "logistic"]

@@ -10,10 +10,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import arguments, publish, table, timed
-from benchmarks.limit_worlds import World, screening, ten_classes, triage, tug_of_war
 from skcalib import ConstrainedClassifier, Limit, decide
-from skcalib.estimators.forecasts import TUNING_SHARE
-from skcalib.guarantees.limit_testing import last_shown, propose
+from skcalib.guarantees.limits.testing import count_shown, propose
+from tests.worlds.limits import World, screening, ten_classes, triage, tug_of_war
 
 ERROR = 0.05
 PRECISION = Limit(truth=0, action=0, given="action", at_least=0.9)
@@ -22,7 +21,7 @@ BAD = {"sharpness": 4.0, "noise": 1.0}
 
 def tuning_rows(n_held_out: int) -> int:
     """The rows that ConstrainedClassifier would tune on, at its default test_size."""
-    return 30 * round(n_held_out * 7 / 3 * TUNING_SHARE / 30)  # Whole groups and classes.
+    return 30 * round(n_held_out * 7 / 3 / 4 / 30)  # Whole groups and classes.
 
 
 def validity(out):
@@ -118,12 +117,14 @@ def beside_mapie():
     for n in (500, 2000):
         for _ in range(100):
             tuning, held_out = world.draw(tuning_rows(n), rng), world.draw(n, rng)
-            penalties = propose(world.ceilings, *tuning, n, ERROR).penalties
-            penalty = last_shown(penalties, world.ceilings, *held_out, ERROR)
+            penalties = propose(world.max_rates, *tuning, n, ERROR).penalties
+            count = count_shown(penalties, world.max_rates, *held_out, ERROR)
             # A method that finds nothing flags every row.
             rules = dict.fromkeys(excess, np.ones(len(positive), int))
-            if penalty is not None:
-                rules["skcalib"] = (world.model @ (world.matrix + penalty)).argmin(axis=1)
+            if count:
+                rules["skcalib"] = (world.model @ (world.matrix + penalties[count - 1])).argmin(
+                    axis=1
+                )
             for name, options in settings.items():
                 peer = BinaryClassificationController(
                     np.asarray, "recall", 0.9, 1 - ERROR, **options

@@ -6,9 +6,9 @@ Run as: python -m benchmarks.monitor
 import numpy as np
 
 from benchmarks.common import arguments, publish, table
-from skcalib import CostMonitor
+from tests.worlds.streams import alarm_row
 
-STREAMS, STREAM_ROWS = 1000, 100_000
+STREAMS, STREAM_ROWS = 1000, 20_000
 RISES = 40
 #: Name: the costs of a stream whose mean is exactly the threshold, and the monitor's options.
 CALM = {
@@ -18,13 +18,6 @@ CALM = {
         {"threshold": np.exp(0.5) - 1, "min_cost": -1},
     ),
 }
-
-
-def alarm_row(costs: np.ndarray, groups=None, **options) -> int | None:
-    """When the alarm comes on a stream whose decisions cost this much."""
-    table = np.column_stack([costs, 0 * costs])
-    monitor = CostMonitor(cost_matrix="precomputed", **options)
-    return monitor.update(table, np.zeros(len(costs), dtype=int), groups=groups).alarm_row_
 
 
 def mapies_alarm_row(errors: np.ndarray, threshold: float) -> int:
@@ -40,7 +33,7 @@ def mapies_alarm_row(errors: np.ndarray, threshold: float) -> int:
 def delays(good_rows: int, rng) -> list:
     chances = np.repeat([0.1, 0.2], [good_rows, 2500 + good_rows // 2])
     streams = [rng.random(len(chances)) < chances for _ in range(RISES)]
-    ours = np.median([alarm_row(each, threshold=0.12) for each in streams]) - good_rows
+    ours = np.median([alarm_row(each, batch=1, threshold=0.12) for each in streams]) - good_rows
     theirs = np.median([mapies_alarm_row(each, 0.12) for each in streams]) - good_rows
     return [good_rows, float(ours), float(theirs), float(theirs / ours)]
 
@@ -59,10 +52,10 @@ if __name__ == "__main__":
         "monitor",
         "Monitoring",
         f"False alarms at 95% confidence, in {STREAMS:,} streams of {STREAM_ROWS:,} rows whose "
-        "expected cost is exactly the threshold:",
+        "expected cost is exactly the threshold, with a look after every 100 rows:",
         table(["Stream", "False alarms"], false_alarms),
         f"Rows from a rise in the error rate (0.1 to 0.2, threshold 0.12) to the alarm; medians of "
-        f"{RISES} streams, with both at a 5% chance of a false alarm:",
+        f"{RISES} streams, with a look after every row and both at a 5% chance of a false alarm:",
         table(
             ["Good rows first", "CostMonitor", "MAPIE's RiskMonitoring", "Times quicker"],
             [delays(good_rows, rng) for good_rows in (0, 5000)],

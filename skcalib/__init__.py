@@ -1,6 +1,6 @@
 """Cost-sensitive multiclass classification, with guarantees on its cost."""
 
-from skcalib.costs.metrics import expected_cost, make_cost_scorer, savings_score
+from skcalib import migrations
 from skcalib.decisions.decide import decide
 from skcalib.decisions.limit import Limit
 from skcalib.estimators.boosting import SimplexBoostingClassifier
@@ -11,14 +11,16 @@ from skcalib.estimators.ensemble import SimplexEnsembleClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.simplex import SimplexCodingClassifier
-from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.certify import certify, certify_decisions
-from skcalib.guarantees.confidence import rows_needed
+from skcalib.guarantees.confidence.methods import rows_needed
 from skcalib.guarantees.cross_validation import cross_validate_bounds
 from skcalib.guarantees.decomposition import ErrorTerm, RiskDecomposition, decompose_risk
-from skcalib.guarantees.limit_bounds import LimitCheck
+from skcalib.guarantees.limits.rates import LimitCheck
 from skcalib.guarantees.monitor import CostMonitor
-from skcalib.guarantees.scorer import make_bound_scorer
+from skcalib.guarantees.reporting.certificate import RiskCertificate
+from skcalib.guarantees.scorer import BoundScorer, make_bound_scorer
+from skcalib.metrics.functions import expected_cost, savings_score
+from skcalib.metrics.scorer import CostScorer, make_cost_scorer
 from skcalib.plot import (
     BoundsDisplay,
     CalibrationFunctionDisplay,
@@ -35,6 +37,7 @@ from skcalib.theory.phi import Phi
 __version__ = "0.2.0"
 
 __all__ = [
+    "BoundScorer",
     "BoundsDisplay",
     "CalibrationBound",
     "CalibrationCheck",
@@ -45,6 +48,7 @@ __all__ = [
     "CostBreakdownDisplay",
     "CostMonitor",
     "CostMonitorDisplay",
+    "CostScorer",
     "CostSensitiveLLWClassifier",
     "ErrorTerm",
     "Limit",
@@ -71,3 +75,9 @@ __all__ = [
     "savings_score",
     "simplex_code",
 ]
+
+# Stored files name a class by its module, and this one never moves.
+for _name in __all__:
+    if isinstance(globals()[_name], type):
+        globals()[_name].__module__ = __name__
+migrations.install(globals())

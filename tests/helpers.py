@@ -1,10 +1,13 @@
 """Data, estimators and losses that several test files share."""
 
+import pickle
+import pickletools
 from functools import partial
 
 import cvxpy as cp
 import numpy as np
 
+import skcalib
 from skcalib import (
     CostSensitiveLLWClassifier,
     Phi,
@@ -93,3 +96,22 @@ def least_surrogate(phi, rho, on_top=None):
     t = cp.Variable(len(rho))
     constraints = [cp.sum(t) == 0] + ([] if on_top is None else [t <= t[on_top]])
     return cp.Problem(cp.Minimize(rho @ phi.expression(t)), constraints).solve(solver="CLARABEL")
+
+
+def names_in(value):
+    """The classes and functions that a pickle of the value names."""
+    opcodes = pickletools.genops(pickle.dumps(value, protocol=3))
+    return {name.replace(" ", ".") for opcode, name, _ in opcodes if opcode.name == "GLOBAL"}
+
+
+def foreign_names(value, *passed_in):
+    """Those that are neither public, nor Python's or numpy's, nor in what the user passed in."""
+    own = {f"skcalib.{name}" for name in [*skcalib.__all__, "utils.formats.new_instance"]}
+    theirs = {name for name in names_in(passed_in) if not name.startswith("skcalib")}
+    # A fitted search also holds its splitter.
+    is_searched = any(name.endswith("SearchCV") for name in theirs)
+    return {
+        name
+        for name in names_in(value) - own - theirs
+        if not name.startswith(("builtins.", "numpy.", *["sklearn.model_selection"] * is_searched))
+    }

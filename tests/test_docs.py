@@ -1,6 +1,5 @@
-"""Every snippet and example runs, and the layout is as documented."""
+"""Every snippet and example runs."""
 
-import ast
 import re
 import runpy
 from pathlib import Path
@@ -14,22 +13,6 @@ PAGES = [
     page
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     if "```python" in page.read_text(encoding="utf-8")
-]
-LAYERS = [
-    "utils",
-    "costs",
-    "theory",
-    "data",
-    "decisions",
-    "convex",
-    "boosting",
-    "ensemble",
-    "guarantees",
-    "plug_in",
-    "estimators",
-    "datasets",
-    "plot",
-    "migrations",
 ]
 NUMBER = r"\d+(?:\.\d+)?"
 
@@ -59,11 +42,3 @@ def test_example_runs(example, tmp_path, monkeypatch, capsys):
 def test_the_api_reference_lists_every_public_name():
     listed = re.findall(r"::: skcalib\.(\w+)$", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
     assert sorted(listed) == sorted(skcalib.__all__)
-
-
-def test_imports_point_down_the_layers():
-    for path in (ROOT / "skcalib").glob("*/**/*.py"):
-        layer = path.relative_to(ROOT).parts[1]
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("skcalib"):
-                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(layer), path

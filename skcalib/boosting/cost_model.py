@@ -10,13 +10,15 @@ from sklearn.isotonic import isotonic_regression
 from skcalib.boosting.means import boost_least, certain_class
 from skcalib.boosting.objectives import centred
 from skcalib.boosting.trees import Trees
-from skcalib.costs.spec import chosen, shift
+from skcalib.costs.table import chosen, shift
 from skcalib.data.task import COST_FLOOR, Inputs, Model, Task
 from skcalib.data.training_set import TrainingSet
+from skcalib.decisions.pricing import expected_costs, normalised
 from skcalib.decisions.rearrangement import in_order_of
 from skcalib.theory.loss import Loss
+from skcalib.utils.parts import part
 
-# In units of cost: an action that is ever dearer than another is never estimated to be free.
+# A floor on estimated costs, so that only an action that is always free gets 0.
 _LEAST_ESTIMATE = 1e-9
 
 
@@ -42,12 +44,13 @@ class Estimated(NamedTuple):
     details: Any = None
 
 
+@part("cost_model")
 @dataclass
 class CostModel:
     """Sum-zero scores, expected costs and class probabilities that agree with one another.
 
     With a `matrix`, all come from the model of `classes`. Otherwise the costs have a model of their
-    own. It is part of the stored format.
+    own.
     """
 
     loss: Loss
@@ -63,10 +66,9 @@ class CostModel:
     least: Model | None = None
     #: The unit of each action's estimate: 0 for an action that is always free.
     units: Any = None
-    #: For each capped action, the knots of a rising map from its estimate to what the cap removed.
+    #: For each capped action, the knots of an isotonic map from its estimate to what was cut off.
     excess: dict[int, np.ndarray] = field(default_factory=dict)
-    #: The least of a row's estimates is biased by being chosen. Out of fold, the realised cost was
-    #: this share higher.
+    #: The winner's curse: out of fold, the chosen action cost this share more than its estimate.
     optimism: float = 0.0
     #: Trees on the surrogate. They start from `constant` scores, or else from the optimal ones.
     surrogate: Trees = field(default_factory=lambda: Trees([], 0))
@@ -81,11 +83,20 @@ class CostModel:
         estimates = self._estimates(inputs)
         costs = self.shifted_costs(estimates)
         costs += self.optimism * costs.min(axis=1, keepdims=True)
+        weights = None
+        if self.matrix is not None:
+            # The less an action's cost depends on the class, the surer it is, and the less it moves.
+            variances = (shift(self.matrix) if shifted else self.matrix).var(axis=0)
+            weights = 1 / (variances + (1e-12 * variances.max() or 1.0))
         if self.matrix is not None and not shifted:
-            costs = self._outcomes(estimates) @ self.matrix
+            costs = expected_costs(self._outcomes(estimates), self.matrix)
         elif self.least is not None and not shifted:
             costs += self.least.predict(inputs)
-        return in_order_of(self._scores(inputs, estimates), costs)
+        return self.ordered(self._scores(inputs, estimates), costs, weights)
+
+    def ordered(self, scores: np.ndarray, costs: np.ndarray, weights: Any) -> np.ndarray:
+        """The costs, made to rise as the scores fall."""
+        return in_order_of(scores, costs, weights)
 
     def outcomes(self, inputs: Inputs) -> np.ndarray:
         """The (n, outcomes) probabilities."""
@@ -96,7 +107,7 @@ class CostModel:
         """The costs above a row's minimum that some estimates of the task's targets imply."""
         estimates = np.maximum(estimates, 0.0 if self.matrix is not None else _LEAST_ESTIMATE)
         if self.matrix is not None:
-            return self._outcomes(estimates) @ shift(self.matrix)
+            return expected_costs(self._outcomes(estimates), shift(self.matrix))
         costs = estimates[:, self.actions] * self.units
         for action, knots in self.excess.items():
             costs[:, action] += np.interp(costs[:, action], *knots)
@@ -112,8 +123,7 @@ class CostModel:
         return model.predict(inputs)
 
     def _outcomes(self, estimates: np.ndarray) -> np.ndarray:
-        odds = estimates @ self.to_outcomes
-        return odds / np.maximum(odds.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        return normalised(estimates @ self.to_outcomes)
 
     def _scores(self, inputs: Inputs, estimates: Any) -> np.ndarray:
         if self.constant is None:
@@ -158,7 +168,7 @@ def _calibrate(model: CostModel, fit: Estimated, realised: np.ndarray, capped: n
     """Match the out-of-fold estimates to the `realised` costs: overall, and of the choices."""
     task = fit.task
     weights, costs = task.weights[task.scored], task.costs[task.scored]
-    # One mistake on each side steadies a ratio when there are few.
+    # A pseudo-count of one mistake, which steadies the ratio when there are few.
     model.units *= (weights @ costs.sum(axis=1) + 1) / (weights @ fit.out_of_fold.sum(axis=1) + 1)
     estimates = model.shifted_costs(fit.out_of_fold)
     removed = realised - costs[:, model.actions] * model.unit

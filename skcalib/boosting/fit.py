@@ -14,7 +14,7 @@ from skcalib.boosting.cost_model import (
 from skcalib.boosting.means import boost_means
 from skcalib.boosting.objectives import Surrogate
 from skcalib.boosting.pooling import LogPool, Pooled
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import Grown, grow, out_of_fold
 from skcalib.boosting.trees import Trees
 from skcalib.data.task import COST_FLOOR, Model, Task
@@ -26,7 +26,7 @@ _PATIENCE_AFTER_A_START = 10
 
 def fit_boosting(
     request: Request,
-    settings: Settings,
+    settings: TreeSettings,
     *,
     from_constant: bool,
     early_stopping: bool,
@@ -60,7 +60,7 @@ def fit_boosting(
     return model, trees
 
 
-def boost_surrogate(task: Task, settings: Settings, loss: Loss) -> tuple[np.ndarray, Grown]:
+def boost_surrogate(task: Task, settings: TreeSettings, loss: Loss) -> tuple[np.ndarray, Grown]:
     """The best constant scores, and trees on the surrogate that start from them."""
     objective = _surrogate(task, loss)
     constant = loss.optimal_scores(objective.costs.mean(axis=0, keepdims=True) + COST_FLOOR)[0]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skcalib.boosting.objectives import Objective
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
 from skcalib.data.task import Task
 from skcalib.utils.extras import require
 from skcalib.utils.threads import n_threads, serial_blas
@@ -18,15 +18,15 @@ _ROUNDS_PER_CHECK = 10
 
 def boost(
     task: Task,
-    settings: Settings,
+    settings: TreeSettings,
     objective: Objective,
     starts: list[np.ndarray],
-    should_stop: Callable[[int, list[np.ndarray]], bool],
+    should_stop: Callable[[int, list[np.ndarray], list[int]], bool],
 ) -> list[Any]:
     """Grow a model without each of `task.left_out`, from the matching (n, width) start.
 
-    At first and every few rounds, `should_stop` sees their number and each model's values on all
-    rows.
+    At first and every few rounds, `should_stop` sees their number, each model's values on all rows,
+    and its number of iterations, which leaves out the rounds that found no split.
     """
     threads = n_threads()
     # Separate models use the cores better than LightGBM's threads within one small model.
@@ -40,8 +40,11 @@ def boost(
         each = pool.map if workers > 1 else map
         checks = [0, *range(0, settings.n_estimators, _ROUNDS_PER_CHECK), settings.n_estimators]
         for rounds in starmap(range, pairwise(checks)):
-            if should_stop(rounds.stop, list(each(_Growing.grow, models, [rounds] * len(models)))):
+            values = list(each(_Growing.grow, models, [rounds] * len(models)))
+            if should_stop(rounds.stop, values, [m.booster.current_iteration() for m in models]):
                 break
+    # LightGBM's log level belongs to the thread, so the user's next fit would be silent too.
+    models[0].booster.predict(task.inputs.table[:1], raw_score=True, verbosity=1, num_threads=1)
     return [model.booster for model in models]
 
 
@@ -49,7 +52,7 @@ class _Growing:
     def __init__(
         self,
         task: Task,
-        settings: Settings,
+        settings: TreeSettings,
         objective: Objective,
         start: np.ndarray,
         held_out: np.ndarray,

@@ -7,17 +7,19 @@ import numpy as np
 from scipy.special import softmax
 
 from skcalib.boosting.objectives import LogLoss, Objective, Poisson, SquaredError
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import grow
 from skcalib.boosting.trees import Trees
 from skcalib.data.task import COST_FLOOR, Inputs, Task
+from skcalib.utils.parts import part
 
 Link = Literal["softmax", "exp", "linear"]
 
 
+@part("boosted_means")
 @dataclass
 class BoostedMeans:
-    """link(start + trees). It is part of the stored format."""
+    """link(start + trees)."""
 
     start: np.ndarray
     trees: Trees
@@ -37,7 +39,7 @@ class BoostedMeans:
         return np.exp(values) if self.link == "exp" else self.unit * values
 
 
-def boost_means(task: Task, settings: Settings) -> tuple[BoostedMeans, list[np.ndarray]]:
+def boost_means(task: Task, settings: TreeSettings) -> tuple[BoostedMeans, list[np.ndarray]]:
     """The model of the task's targets, and the estimates on all rows of each of its boosters."""
     if task.labels is None:
         return _boost(
@@ -62,11 +64,11 @@ def boost_least(task: Task, least: np.ndarray) -> BoostedMeans:
     unit = float(least.std())
     objective = SquaredError(least[:, None] / unit, task.weights)
     start = np.array([np.average(least, weights=task.weights) / unit])
-    return replace(_boost(task, Settings(), objective, start, "linear")[0], unit=unit)
+    return replace(_boost(task, TreeSettings(), objective, start, "linear")[0], unit=unit)
 
 
 def _boost(
-    task: Task, settings: Settings, objective: Objective, start: np.ndarray, link: Link
+    task: Task, settings: TreeSettings, objective: Objective, start: np.ndarray, link: Link
 ) -> tuple[BoostedMeans, list[np.ndarray]]:
     starts = [np.broadcast_to(start, (task.n_rows, len(start)))] * len(task.left_out)
     grown = grow(task, settings, objective, starts)

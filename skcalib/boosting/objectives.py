@@ -15,7 +15,7 @@ Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # The temperature of the held-out choice, as a share of the scores' size.
 _SOFTNESS = 0.1
-# Where φ is flat, a leaf would see no cost in crossing back over the margin.
+# A floor on the Hessian where φ is flat, which keeps Newton's steps from overshooting.
 _LEAST_CURVATURE = 0.1
 # Trees grow overconfident long before they stop ranking the classes better, and the logits are
 # rescaled afterwards. So the held-out log loss is taken at the best of these factors.

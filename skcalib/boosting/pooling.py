@@ -8,9 +8,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from skcalib.data.task import Inputs, Model, Task
+from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
 
-# A model that gives exact zeros, as a forest does, cannot tell chances below this apart.
+# Additive smoothing for a model that gives exact zeros, as a forest does.
 _RESOLUTION = 0.005
 _TINY = 1e-12
 # Penalties, in units of log likelihood: on unequal weights, on a sum of weights other than 1 (it
@@ -18,12 +19,10 @@ _TINY = 1e-12
 _UNEQUAL, _SHARPENING, _OFFSETS = 3.0, 1.0, 3.0
 
 
+@part("log_pool")
 @dataclass
 class LogPool:
-    """Probabilities in proportion to prior·exp(offset)·Π (estimate / prior)^weight.
-
-    It is part of the stored format.
-    """
+    """Probabilities in proportion to prior·exp(offset)·Π (estimate / prior)^weight."""
 
     prior: np.ndarray
     #: (models, classes) amounts that keep the estimates away from 0.
@@ -69,9 +68,10 @@ class LogPool:
         return logs - logs.mean(axis=2, keepdims=True)
 
 
+@part("pooled")
 @dataclass
 class Pooled:
-    """Models by name, and the pool of their estimates. It is part of the stored format."""
+    """Models by name, and the pool of their estimates."""
 
     models: dict[str, Model]
     pool: Any

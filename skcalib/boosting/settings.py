@@ -28,7 +28,7 @@ _TRUSTING = {"cat_smooth": 0.5, "min_data_per_group": 1, "cat_l2": 0.1, "max_cat
 
 
 @dataclass(frozen=True)
-class Settings:
+class TreeSettings:
     """The parameters of `SimplexBoostingClassifier` that shape the trees."""
 
     n_estimators: int = 500

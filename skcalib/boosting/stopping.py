@@ -7,7 +7,7 @@ import numpy as np
 
 from skcalib.boosting.growth import boost
 from skcalib.boosting.objectives import Objective
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.trees import Trees
 from skcalib.data.task import Task
 
@@ -33,13 +33,17 @@ def out_of_fold(task: Task, values: list[np.ndarray]) -> np.ndarray:
 
 
 def grow(
-    task: Task, settings: Settings, objective: Objective, starts: list[np.ndarray], fewest: int = 1
+    task: Task,
+    settings: TreeSettings,
+    objective: Objective,
+    starts: list[np.ndarray],
+    fewest: int = 1,
 ) -> Grown:
     """Keep at least `fewest` rounds, and stop some rounds after the last gain."""
     if task.held_out and _has_rare_categories(task):
         trial = replace(task, held_out=task.held_out[:1], report=lambda _: False)
 
-        def trial_loss(candidate: Settings) -> float:
+        def trial_loss(candidate: TreeSettings) -> float:
             briefly = replace(candidate, n_estimators=_TRIAL_ROUNDS)
             return _grow(trial, briefly, objective, [starts[0]] * 2, _TRIAL_ROUNDS).held_out_loss
 
@@ -56,20 +60,21 @@ def _has_rare_categories(task: Task) -> bool:
 
 
 def _grow(
-    task: Task, settings: Settings, objective: Objective, starts: list[np.ndarray], fewest: int
+    task: Task, settings: TreeSettings, objective: Objective, starts: list[np.ndarray], fewest: int
 ) -> Grown:
     scored, lowest, best_rounds, best_values = task.scored, np.inf, 0, starts
+    best_sizes: list[int] = []
 
-    def should_stop(rounds: int, values: list[np.ndarray]) -> bool:
-        nonlocal lowest, best_rounds, best_values
+    def should_stop(rounds: int, values: list[np.ndarray], sizes: list[int]) -> bool:
+        nonlocal lowest, best_rounds, best_values, best_sizes
         if not len(scored) or rounds < fewest:
-            best_rounds, best_values = rounds, values
+            best_rounds, best_values, best_sizes = rounds, values, sizes
             return rounds >= fewest and task.report(f"round {rounds}")
         loss = objective.held_out_loss(out_of_fold(task, values), scored)
         if loss + max(_RELATIVE_GAIN * loss, _ABSOLUTE_GAIN) < lowest:
-            lowest, best_rounds, best_values = loss, rounds, values
+            lowest, best_rounds, best_values, best_sizes = loss, rounds, values, sizes
         is_asked = task.report(f"round {rounds}: held-out loss {loss / len(scored):.4g}")
         return is_asked or rounds >= best_rounds + settings.n_iter_no_change
 
     boosters = boost(task, settings, objective, starts, should_stop)
-    return Grown(Trees.cut(boosters, best_rounds), best_values, lowest)
+    return Grown(Trees.cut(boosters, best_sizes, best_rounds), best_values, lowest)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skcalib.convex.held_out import Folds, Trial, lead
-from skcalib.convex.settings import Settings
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solvers import native
 from skcalib.convex.solvers.problem import Problem, Solver, Start, Stopping
 from skcalib.data.training_set import TrainingSet
@@ -26,8 +26,8 @@ _CLEAR_LEAD = 0.3
 _MARGIN = 0.96
 # The hinge masks classes sooner than its square, so it follows a large alpha only to this power.
 _HINGE_POWER = 0.6
-# Where the stakes are so uneven that the rows are worth less than this share of their number,
-# as with a few costly positives, the penalty must suit that smaller sample.
+# Where the effective sample size is under this share of the rows, as with a few costly positives,
+# the penalty must suit that smaller sample.
 _UNEVEN = 0.05
 
 
@@ -38,7 +38,7 @@ def usual_alpha(data: TrainingSet, scale: float = 1.0) -> float:
 
 def choose_alpha(
     data: TrainingSet,
-    settings: Settings,
+    settings: ConvexSettings,
     problem: Problem,
     is_merged: bool,
     starts: Sequence[Start],

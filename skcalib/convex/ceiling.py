@@ -10,7 +10,7 @@ import numpy as np
 
 from skcalib.convex.alpha import usual_alpha
 from skcalib.convex.held_out import Folds
-from skcalib.convex.settings import Settings
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solve import is_exact, pose
 from skcalib.convex.solvers import native
 from skcalib.convex.subsample import subsample
@@ -26,8 +26,8 @@ _SAFE_SCORE = -0.5
 _ROWS, _LANDMARKS = 30_000, 600
 
 
-def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
-    """The lowest level for `capped_costs` at which no cost that was cut tempts a trial fit.
+def choose_ceiling(data: TrainingSet, settings: ConvexSettings) -> float:
+    """The lowest level for `capped_costs` at which a trial fit rejects every action whose cost was cut.
 
     The last level is past the number of rows: there, one such mistake costs more than the best
     constant action does on all of them, and a higher price could teach nothing more.
@@ -52,13 +52,13 @@ def choose_ceiling(data: TrainingSet, settings: Settings) -> float:
         capped = data.capped_costs(level)
         costs, cut = (on_sample(part).take(order, axis=1) for part in (capped, data.costs - capped))
         trial = folds.trial(replace(problem, costs=costs), native.solve, stopping, ())
-        if not any(cut[_tempted(fit.scores, settings)].any() for fit in trial.fits):
+        if not any(cut[_nearly_taken(fit.scores, settings)].any() for fit in trial.fits):
             break
         level *= _STEP
     return level
 
 
-def _tempted(scores: np.ndarray, settings: Settings) -> np.ndarray:
+def _nearly_taken(scores: np.ndarray, settings: ConvexSettings) -> np.ndarray:
     """The actions taken or nearly so. A linear model cannot hold its scores near −1."""
     taken = scores == scores.max(axis=0)
     return taken if settings.kernel is None else taken | (scores > _SAFE_SCORE)

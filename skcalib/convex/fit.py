@@ -10,9 +10,9 @@ from skcalib.convex.auto.search import choose_kernel
 from skcalib.convex.ceiling import FIRST_LEVEL, choose_ceiling
 from skcalib.convex.features.kernels import Kernel, scaled_gamma
 from skcalib.convex.features.linear import LinearFeatures
-from skcalib.convex.metric import learn_metric
+from skcalib.convex.learnt_kernel import learnt_kernel
 from skcalib.convex.model import ConvexModel
-from skcalib.convex.settings import Settings
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solve import solve
 from skcalib.convex.solvers.problem import Solution, Start
 from skcalib.data.training_set import TrainingSet
@@ -31,7 +31,9 @@ class ConvexFit:
     ceilings: np.ndarray
 
 
-def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None) -> ConvexFit:
+def fit_convex(
+    data: TrainingSet, settings: ConvexSettings, start: Start | None = None
+) -> ConvexFit:
     """Choose what the settings leave open, then solve the problem."""
     is_auto = settings.kernel is not None and settings.kernel.name == "auto"
     if is_auto:
@@ -55,7 +57,7 @@ def fit_convex(data: TrainingSet, settings: Settings, start: Start | None = None
     return ConvexFit(model, problem.alpha, solution, relevances, ceilings)
 
 
-def _kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel | None, Any]:
+def _kernel(data: TrainingSet, settings: ConvexSettings) -> tuple[Kernel | None, Any]:
     """The kernel with its width and metric, and the columns' relevances if it learnt them."""
     kernel = settings.kernel
     if kernel is None:
@@ -64,4 +66,4 @@ def _kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel | None, Any]:
         return choose_kernel(data, settings)
     if settings.scale_gamma:
         kernel = replace(kernel, gamma=scaled_gamma(kernel.name, *data.rows.moments(data.weights)))
-    return learn_metric(data, settings, kernel) if settings.learn_metric else (kernel, None)
+    return learnt_kernel(data, settings, kernel) if settings.learn_metric else (kernel, None)

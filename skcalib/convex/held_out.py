@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcalib.convex.settings import Settings
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solvers.problem import Problem, Solution, Solver, Start, Stopping
+from skcalib.data.splitting import tuning_folds
 from skcalib.data.training_set import TrainingSet
 from skcalib.decisions.smoothed_cost import smoothed_costs
 from skcalib.theory.loss import Loss
 
-N_FOLDS = 4
+_N_FOLDS = 4
 # Below this many rows, one held-out fold is too few to tell candidates apart. The limit is
 # lower for kernel="auto", whose search has already spent the time that a second fold would take.
 _TWO_FOLDS_BELOW, _TWO_FOLDS_BELOW_IF_AUTO = 2_500, 1_500
-# Below this `effective_share`, a few rows carry the stakes, and each of them must be held out.
+# Below this `effective_share`, a few rows hold most of the cost, so every fold is used.
 _ALL_FOLDS_BELOW = 0.01
 # The softmax temperature, relative to the size of the scores.
 _SOFTNESS = 0.3
@@ -62,15 +63,15 @@ class Folds:
     held_out: list[np.ndarray]
 
     @classmethod
-    def of(cls, data: TrainingSet, settings: Settings, is_merged: bool) -> "Folds":
+    def of(cls, data: TrainingSet, settings: ConvexSettings, is_merged: bool) -> "Folds":
         """For a problem on the data's rows or, if `is_merged`, on its distinct rows."""
         distinct = data.distinct
         group = np.arange(len(distinct)) if is_merged else distinct.group
-        folds = distinct.folds(N_FOLDS, settings.seed)[group]
+        folds = tuning_folds(distinct.hashes, _N_FOLDS, settings.seed)[group]
         few = _TWO_FOLDS_BELOW_IF_AUTO if settings.is_auto else _TWO_FOLDS_BELOW
         n_folds = 1 + (len(distinct) < few)
         if data.effective_share < _ALL_FOLDS_BELOW:
-            n_folds = N_FOLDS
+            n_folds = _N_FOLDS
         return cls(group, [rows for fold in range(n_folds) if (rows := folds == fold).any()])
 
     def leave_something_to_fit(self, problem: Problem) -> bool:

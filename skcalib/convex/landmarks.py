@@ -8,7 +8,7 @@ import numpy as np
 from skcalib.convex.alpha import usual_alpha
 from skcalib.convex.features.expansions import Landmarks, NystroemFeatures
 from skcalib.convex.held_out import Folds, Trial, lead
-from skcalib.convex.settings import Settings
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solvers.lbfgs import lbfgs
 from skcalib.convex.solvers.native import PRECISE
 from skcalib.convex.solvers.problem import Problem, Start, Stopping
@@ -39,7 +39,7 @@ _FIRST_SIZE = 220
 _WORTH_KEEPING, _WORTH_ANOTHER = 0.98, 0.9
 
 
-def landmarks_at(data: TrainingSet, settings: Settings, chosen: np.ndarray) -> Landmarks:
+def landmarks_at(data: TrainingSet, settings: ConvexSettings, chosen: np.ndarray) -> Landmarks:
     """The kernel functions at these rows, in float32 where that is accurate enough."""
     assert settings.kernel is not None
     precise = settings.stopping.tol < PRECISE or settings.program is not None
@@ -50,7 +50,9 @@ def landmarks_at(data: TrainingSet, settings: Settings, chosen: np.ndarray) -> L
     return Landmarks(data.rows, chosen, settings.kernel, settings.fit_intercept, dtype)
 
 
-def nystroem(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, Sequence[Start]]:
+def nystroem(
+    data: TrainingSet, settings: ConvexSettings
+) -> tuple[NystroemFeatures, Sequence[Start]]:
     """Nyström features, and each fold's fit on them if choosing them took such fits.
 
     The landmarks are the same for every φ, alpha and tol, so a search compares like with like.
@@ -68,7 +70,7 @@ def nystroem(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, S
     return features, starts
 
 
-def _features(data: TrainingSet, settings: Settings, chosen: np.ndarray) -> NystroemFeatures:
+def _features(data: TrainingSet, settings: ConvexSettings, chosen: np.ndarray) -> NystroemFeatures:
     landmarks = landmarks_at(data, settings, chosen)
     return NystroemFeatures(landmarks, data.rows, data.distinct, settings.seed + 1)
 
@@ -85,7 +87,7 @@ def _hardness(data: TrainingSet, scores: np.ndarray) -> np.ndarray:
     return hardness / (hardness.mean() or 1.0)
 
 
-def _pilot_hardness(data: TrainingSet, settings: Settings) -> np.ndarray:
+def _pilot_hardness(data: TrainingSet, settings: ConvexSettings) -> np.ndarray:
     chosen = data.distinct.sample(_PILOT_LANDMARKS, settings.seed)
     problem = _problem(data, _features(data, replace(settings, fit_intercept=True), chosen))
     return _hardness(data, lbfgs(problem, Stopping(1e-6, _PILOT_STEPS)).scores)
@@ -118,7 +120,7 @@ def _sizes(n_rows: int, n_actions: int) -> list[int]:
     return [int(most / 2**halvings) for halvings in range(doublings, -1, -1)]
 
 
-def _grown(data: TrainingSet, settings: Settings) -> tuple[NystroemFeatures, Sequence[Start]]:
+def _grown(data: TrainingSet, settings: ConvexSettings) -> tuple[NystroemFeatures, Sequence[Start]]:
     """Double the landmarks, adding rows that the last fit found hard, while held-out cost falls."""
     folds, distinct = Folds.of(data, settings, is_merged=False), data.distinct
     hardness, chosen = _pilot_hardness(data, settings), np.empty(0, dtype=np.intp)

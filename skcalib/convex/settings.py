@@ -11,7 +11,7 @@ from skcalib.theory.loss import Loss
 
 
 @dataclass(frozen=True)
-class Settings:
+class ConvexSettings:
     """What to fit. An `alpha` or `n_components` of None is chosen from the data."""
 
     loss: Loss

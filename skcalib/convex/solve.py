@@ -10,7 +10,7 @@ from skcalib.convex.features.base import Features
 from skcalib.convex.features.expansions import ExactKernelFeatures, NystroemFeatures
 from skcalib.convex.features.linear import LinearFeatures
 from skcalib.convex.landmarks import FEWEST_AT_SCALE, STORED_ENTRIES, landmarks_at, nystroem
-from skcalib.convex.settings import Settings
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solvers import native
 from skcalib.convex.solvers.problem import Problem, Solution, Start
 from skcalib.convex.subsample import subsample
@@ -28,20 +28,22 @@ _SUBSAMPLE_SIZE = 100_000
 _INTERIOR_POINT_ROWS = 200
 
 
-def solve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[Problem, Solution]:
+def solve(
+    data: TrainingSet, settings: ConvexSettings, start: Start | None
+) -> tuple[Problem, Solution]:
     """Choose the landmarks and alpha if they are open, and solve."""
     if settings.kernel is not None and len(data.distinct) > _SUBSAMPLE_FROM:
         settings, start = _presolve(data, settings, start)
     return _solve(data, settings, start)
 
 
-def is_exact(data: TrainingSet, settings: Settings) -> bool:
+def is_exact(data: TrainingSet, settings: ConvexSettings) -> bool:
     """Whether every distinct row is a landmark. The problem's rows are then those."""
     most = settings.n_components or EXACT_ROWS
     return settings.kernel is not None and len(data.distinct) <= most
 
 
-def pose(data: TrainingSet, settings: Settings) -> tuple[Problem, Sequence[Start]]:
+def pose(data: TrainingSet, settings: ConvexSettings) -> tuple[Problem, Sequence[Start]]:
     """The problem, and fits of its folds if choosing the features took some."""
     features: Features
     starts: Sequence[Start] = ()
@@ -59,7 +61,9 @@ def pose(data: TrainingSet, settings: Settings) -> tuple[Problem, Sequence[Start
     return Problem(features, costs, settings.loss, settings.alpha or 0.0, basis), starts
 
 
-def _solve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[Problem, Solution]:
+def _solve(
+    data: TrainingSet, settings: ConvexSettings, start: Start | None
+) -> tuple[Problem, Solution]:
     problem, starts = pose(data, settings)
     found = starts[0] if starts else None
     if settings.alpha is None:
@@ -69,7 +73,9 @@ def _solve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[
     return problem, (program or native.solve)(problem, settings.stopping, start or found)
 
 
-def _presolve(data: TrainingSet, settings: Settings, start: Start | None) -> tuple[Settings, Start]:
+def _presolve(
+    data: TrainingSet, settings: ConvexSettings, start: Start | None
+) -> tuple[ConvexSettings, Start]:
     """Take the landmarks, alpha, a start and a Hessian from a subsample that stays in memory."""
     few = subsample(data, _SUBSAMPLE_SIZE, settings.seed + 4)
     rough = replace(
@@ -86,7 +92,7 @@ def _presolve(data: TrainingSet, settings: Settings, start: Start | None) -> tup
     return replace(settings, alpha=alpha, landmark_rows=few.origin[chosen]), start
 
 
-def _exact_features(data: TrainingSet, settings: Settings) -> Features:
+def _exact_features(data: TrainingSet, settings: ConvexSettings) -> Features:
     assert settings.kernel is not None
     landmarks, n_rows = landmarks_at(data, settings, data.distinct.first), len(data.distinct)
     precise = settings.stopping.tol < native.PRECISE

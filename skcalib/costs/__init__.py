@@ -1,1 +1,1 @@
-"""Labels, cost matrices, the (n, K) cost table and cost metrics."""
+"""Statements of costs, reduced to one (n, K) table."""

@@ -4,12 +4,15 @@ A formula is held as an object array, truths by actions, of floats, column names
 """
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from skcalib.costs.tables import Table, n_rows, read_matrix
+from skcalib.inputs.containers import is_frame, n_rows
+from skcalib.inputs.entries import as_floats
+from skcalib.inputs.tables import Table, read_matrix
 
 
 def is_formula(cost_matrix: Any) -> bool:
@@ -39,11 +42,11 @@ def read_formula(cost_matrix: Mapping[Any, Any]) -> Table:
             matrix[truth][action] = number
         return read_matrix(matrix)
 
-    # The cells that differ between two readings are the terms, wherever the reader put them.
+    # The entries that differ between two readings are the terms, wherever the reader put them.
     constants, numbered = read_with([0] * len(terms)), read_with(range(1, len(terms) + 1))
     entries = constants.values.astype(object)
-    for cell in zip(*np.nonzero(numbered.values != constants.values), strict=True):
-        entries[cell] = terms[int(numbered.values[cell]) - 1][2]
+    for entry in zip(*np.nonzero(numbered.values != constants.values), strict=True):
+        entries[entry] = terms[int(numbered.values[entry]) - 1][2]
     return constants._replace(values=entries)
 
 
@@ -59,6 +62,23 @@ def costs_by_outcome(formula: np.ndarray, X: Any) -> Iterator[np.ndarray]:
                 values[id(entry)] = _evaluate(entry, X, n)
             table[:, column] = values.get(id(entry), entry)
         yield table
+
+
+def refuse_altered(formula: np.ndarray, given: Any, received: Any) -> None:
+    """Raise if the steps that turned X from `given` into `received` changed a cost."""
+    columns = nw.from_native(given).columns if is_frame(given) else ()
+    for term in filter(_is_term, formula.ravel()) if received is not given else ():
+        if not callable(term) and term not in columns:
+            continue  # A step made the column, so it has no earlier value.
+        after = _evaluate(term, received, n_rows(received))
+        with suppress(LookupError, TypeError, ValueError, AttributeError):
+            if np.allclose(_evaluate(term, given, len(after)), after, rtol=1e-6, atol=0):
+                continue
+        raise ValueError(
+            f"An earlier step of the Pipeline changes what the cost {describe(term)!r} reads, so "
+            "it may no longer be in your units. Put those steps inside PlugInCostClassifier, or "
+            "pass a cost_matrix for X as it is given."
+        )
 
 
 def describe(entry: Any) -> Any:
@@ -94,11 +114,9 @@ def _evaluate(term: Any, X: Any, n: int) -> np.ndarray:
             "a data frame that still has it, so put any preprocessing inside PlugInCostClassifier. "
             "For an array, give a function such as lambda X: X[:, 0]."
         )
-    raw = np.asarray(term(X) if callable(term) else frame[term].to_numpy())
-    try:
-        values = raw / np.timedelta64(1, "s") if raw.dtype.kind in "mM" else raw.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{name} must give numbers, with none missing: {error}") from None
+    values = as_floats(term(X) if callable(term) else frame[term].to_numpy())
+    if (values == -np.inf).any():
+        raise ValueError(f"{name} must give numbers, and row {values.argmin()} is none.")
     if values.shape not in ((), (n,), (n, 1)):
         raise ValueError(f"{name} must give one number for each of {n} rows, got {values.shape}.")
     values = np.broadcast_to(values.ravel(), n)

@@ -1,16 +1,35 @@
 """The ways to state costs, reduced to one (n, K) table."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from skcalib.costs import labels as lab
 from skcalib.costs.formula import costs_by_outcome, describe
-from skcalib.costs.matrix import action_columns, outcome_rows, refuse_rewards
 from skcalib.costs.prior import read_prior, reweighted
-from skcalib.costs.statement import in_action_order, read_statement, with_a_choice
-from skcalib.costs.tables import check_same_rows, read_per_example
+from skcalib.costs.statement import outcome_rows, read_statement
+from skcalib.costs.table import refuse_forbidden, shift
+from skcalib.inputs.containers import check_same_rows, is_reordered, n_rows
+from skcalib.inputs.labels import (
+    NOT_DECISIONS,
+    declared_order,
+    plain,
+    positions,
+    read_decisions,
+    read_truths,
+    refuse_ambiguous_order,
+    refuse_near_misses,
+    refuse_unrelated,
+    sorted_labels,
+)
+from skcalib.inputs.tables import (
+    by_action,
+    is_labelled_vector,
+    read_actions,
+    read_table,
+    with_a_choice,
+)
 
 _PRECOMPUTED = 'y (with cost_matrix="precomputed")'
 _BOTH = "Give either cost_matrix or per-example costs, not both."
@@ -37,37 +56,39 @@ class CostSpec:
     formula: np.ndarray | None = None
     #: The frequencies of `outcomes` to judge by, when they are not those of the rows.
     prior: np.ndarray | None = None
-    #: The limit on costs that the model was given.
+    #: The `max_cost` that the model was given.
     max_cost: float | None = None
     #: The least and the largest finite cost that the model was fitted on.
     seen_range: tuple[float, float] | None = None
+    #: Whether the model was fitted with forbidden actions, so that it needs a mask to decide.
+    needs_mask: bool = False
+    #: The user's own order of the classes, where it is not the sorted one.
+    declared: list[Any] | None = None
 
     @classmethod
     def resolve(
-        cls, cost_matrix: Any, y: Any, costs: Any = None, classes: Any = None
+        cls, cost_matrix: Any, y: Any, costs: Any = None, classes: Any = None, decisions: Any = None
     ) -> "CostSpec":
-        """Read a user's statement of costs. Unlabelled costs cover `y` and `classes` together."""
+        """Read a user's costs. Unlabelled ones cover `y`, a model's `classes` and `decisions`."""
         if cost_matrix is not None and costs is not None:
             raise ValueError(_BOTH)
         if is_precomputed(cost_matrix):
-            values, _, columns = read_per_example(y, _PRECOMPUTED)
-            return cls(lab.sorted_labels(columns or list(range(values.shape[1]))))
-        return cls(**read_statement(cost_matrix, y, costs, classes))
-
-    @classmethod
-    def with_table(
-        cls, cost_matrix: Any, y: Any, costs: Any, X: Any
-    ) -> tuple["CostSpec", np.ndarray]:
-        """The costs that a fit is given, and their table on its rows."""
-        if y is not None and not is_precomputed(cost_matrix) and np.ndim(np.asarray(y)) != 1:
-            y = lab.read_labels(y)  # A column vector is warned about once.
-        spec = cls.resolve(cost_matrix, y, costs)
-        if cost_matrix is not None and spec.outcomes is not None:
-            lab.warn_of_slips(spec.outcomes, spec.actions, y)
-        table = spec.table(y, costs, X)
-        if spec.matrix is None and spec.outcomes is not None:
-            refuse_rewards(table, lab.positions(spec.outcomes, spec.actions)[spec.labels(y)])
-        return spec, table
+            values, _, columns = read_actions(y, _PRECOMPUTED)
+            return cls(sorted_labels(columns or list(range(values.shape[1]))))
+        seen, known = np.sort(read_truths(y).distinct), [] if classes is None else plain(classes)
+        taken = np.empty(0)
+        if decisions is not None:
+            taken = read_decisions(decisions, "decisions").distinct
+            # A fraction can only be a named action.
+            taken = taken[np.array([not _is_fraction(label) for label in plain(taken)], bool)]
+        declared, others = declared_order(y, classes), np.fromiter({*known, *plain(taken)}, object)
+        spec = cls(**read_statement(cost_matrix, costs, seen, others, declared), declared=declared)
+        if spec.actions is spec.outcomes:  # The costs have no labels, so the data named them.
+            refuse_near_misses(spec.actions, known)
+            refuse_unrelated(seen, np.array(known or seen, dtype=object), "y")
+            if (positions(taken, known) < 0).all():
+                refuse_unrelated(taken, seen, "the decisions", n_rows(y))
+        return spec
 
     @property
     def is_per_example(self) -> bool:
@@ -76,77 +97,119 @@ class CostSpec:
 
     def with_prior(self, class_prior: Any) -> "CostSpec":
         """These costs under a user's `class_prior`. None keeps the prior that they have."""
-        prior = read_prior(class_prior, self.outcomes)
+        prior = read_prior(class_prior, self.outcomes, self.declared)
         return self if prior is None else replace(self, prior=prior)
 
-    def labels(self, y: Any) -> np.ndarray:
-        """Each row's true class, numbered as `outcomes`."""
-        distinct, codes = lab.encode(lab.read_labels(y))
-        return outcome_rows(distinct, self.outcomes)[codes]
+    def prior_by_class(self) -> dict[Any, float] | None:
+        """The prior as a user would state it."""
+        if self.prior is None or self.outcomes is None:
+            return None
+        return dict(zip(plain(self.outcomes), self.prior.tolist(), strict=True))
+
+    def labels(self, y: Any) -> np.ndarray | None:
+        """Each row's index into `outcomes`; None when `y` is the table.
+
+        Where the costs need no row for it, a class that is not among them gets -1.
+        """
+        if self.outcomes is None:
+            return None
+        distinct, codes = read_truths(y)
+        if not (self.zero_one or self.is_per_example):
+            return outcome_rows(distinct, self.outcomes)[codes]
+        found = positions(distinct, self.outcomes)
+        if (found < 0).any():
+            refuse_near_misses(distinct[found < 0], self.outcomes)
+            refuse_unrelated(distinct, self.outcomes, "y")
+        return found[codes]
 
     def reweighted(self, y: Any, weights: np.ndarray) -> np.ndarray:
         """The weights under which the rows have the class frequencies of `prior`, if any."""
         if self.prior is None or self.outcomes is None:
             return weights
-        return reweighted(self.prior, self.outcomes, y, weights)
+        return reweighted(self.prior, self.outcomes, self.labels(y), weights)
 
     def table(self, y: Any, costs: Any = None, X: Any = None) -> np.ndarray:
         """The cost of every action on every row, in the user's units. Treat it as read-only.
 
         Per-example costs may have holes: NaN was not measured, and infinity is not allowed.
         """
-        if costs is not None:
-            if self.outcomes is None or not (self.is_per_example or self.zero_one):
-                raise ValueError(_BOTH)
-            return with_a_choice(self.per_example(costs, "costs", X=X, y=y))
-        if self.outcomes is None:
-            table = read_per_example(y, _PRECOMPUTED)
-            check_same_rows(y, "y", X=X)
-            if table.columns is None and lab.plain(self.actions) != list(range(len(self.actions))):
-                raise ValueError(
-                    f"The actions are named {lab.plain(self.actions)}, so the cost table y needs "
-                    "those column names too: by position it would be ambiguous."
-                )
-            return with_a_choice(in_action_order(table, self.actions, "y"))
+        if costs is not None and (
+            self.outcomes is None or not (self.is_per_example or self.zero_one)
+        ):
+            raise ValueError(_BOTH)
+        if (labels := self.labels(y)) is None:
+            return self._with_holes(y, _PRECOMPUTED, X=X)
+        check_same_rows(labels, "y", X=X)
         if self.formula is not None:
-            labels = self.labels(y)
-            check_same_rows(labels, "y", X=X)
+            check_same_rows(y, "y", X=X)
             realised = np.empty((len(labels), len(self.actions)))
             for outcome, possible in enumerate(costs_by_outcome(self.formula, X)):
                 realised[labels == outcome] = possible[labels == outcome]
             return realised
+        if is_reordered(y, X):
+            warnings.warn(
+                "y has the index of X in another order, and rows are matched by position. If the "
+                "index says which rows belong together, pass y.loc[X.index].",
+                UserWarning,
+                stacklevel=4,
+            )
+        if costs is not None:
+            return self._with_holes(costs, "costs", X=X, y=y)
         if self.matrix is None:
             raise ValueError(
                 "This model was fitted on per-example costs, so it needs costs= for these rows "
                 "too. In a search or a Pipeline, pass them with metadata routing enabled, or use "
                 'cost_matrix="precomputed" and give the cost table as y.'
             )
-        distinct, codes = lab.encode(lab.read_labels(y))
-        check_same_rows(codes, "y", X=X)
-        if self.zero_one:
-            # A class that training never saw is an error for every action.
-            rows = np.vstack([self.matrix, np.ones(len(self.actions))])
-            return rows[lab.positions(distinct, self.outcomes)][codes]
-        return self.matrix[outcome_rows(distinct, self.outcomes)][codes]
+        # Under 0-1 cost, a class that training never saw is an error for every action.
+        return np.vstack([self.matrix, np.ones(len(self.actions))])[labels]
 
     def per_example(self, costs: Any, name: str, **same_rows: Any) -> np.ndarray:
         """An (n, K) table with its columns in the order of the actions."""
-        check_same_rows(costs, name, **same_rows)
-        return in_action_order(read_per_example(costs, name), self.actions, name)
+        table = read_table(costs, name)
+        rows = table.values if is_labelled_vector(costs) else costs
+        check_same_rows(rows, name.split()[0], **same_rows)
+        if table.columns is None:
+            refuse_ambiguous_order(self.declared, "table of costs")
+            is_named = plain(self.actions) != list(range(len(self.actions)))
+            if name == _PRECOMPUTED and is_named:
+                raise ValueError(
+                    f"The actions are named {plain(self.actions)}, so {name} needs those column "
+                    "names too: by position it would be ambiguous."
+                )
+        return by_action(table, self.actions, name)
+
+    def columns_of(self, decisions: Any, name: str = "decisions") -> np.ndarray:
+        """The table column of each decision."""
+        distinct, codes = read_decisions(decisions, name)
+        columns = positions(distinct, self.actions)
+        if strangers := plain(distinct[columns < 0]):
+            if any(map(_is_fraction, strangers)):
+                raise ValueError(NOT_DECISIONS)
+            raise ValueError(
+                f"The prediction {strangers[0]!r} has no cost: the costs name the actions "
+                f"{plain(self.actions)}."
+            )
+        return columns[codes]
+
+    def allowed_columns(
+        self, decisions: Any, table: np.ndarray, name: str = "decisions"
+    ) -> np.ndarray:
+        """`columns_of` the decisions on the rows of `table`, none of which may be forbidden."""
+        columns = self.columns_of(decisions, name)
+        check_same_rows(columns, name, y=table)
+        refuse_forbidden(table, columns, self.actions)
+        return columns
 
     def same_decisions(self, other: "CostSpec") -> bool:
         """Whether two matrices charge the same above each row's minimum, on the rows they share."""
         assert self.matrix is not None and other.matrix is not None and self.outcomes is not None
-        columns = lab.positions(self.actions, other.actions)
+        columns = positions(self.actions, other.actions)
         if len(self.actions) != len(other.actions) or (columns < 0).any():
             return False
-        rows = lab.positions(self.outcomes, other.outcomes)  # type: ignore[arg-type]
+        rows = positions(self.outcomes, other.outcomes)  # type: ignore[arg-type]
         theirs = shift(other.matrix)[np.ix_(rows[rows >= 0], columns)]
         return bool(np.allclose(shift(self.matrix)[rows >= 0], theirs, atol=0))
-
-    def columns_of(self, predictions: Any) -> np.ndarray:
-        """The table column of each predicted action."""
-        return action_columns(predictions, self.actions)
 
     def to_dict(self) -> dict[str, Any]:
         """A description that `json.dumps` takes. A function in a formula is given by its name."""
@@ -160,37 +223,18 @@ class CostSpec:
             "class_prior": _for_json(self.prior),
         }
 
-
-def shift(table: np.ndarray) -> np.ndarray:
-    """Costs above each row's least finite one: the same decisions and excess cost. Holes stay."""
-    least = np.fmin.reduce(table, axis=1, keepdims=True)
-    return table - np.where(np.isfinite(least), least, 0.0)
-
-
-def finite_range(table: np.ndarray) -> tuple[float, float]:
-    """The least and the largest cost that is no hole."""
-    measured = np.isfinite(table)
-    if not measured.any():
-        raise ValueError("Every cost is NaN or infinite, so nothing was measured.")
-    values = table if measured.all() else table[measured]
-    return float(values.min()), float(values.max())
+    def _with_holes(self, costs: Any, name: str, **same_rows: Any) -> np.ndarray:
+        table = self.per_example(costs, name, **same_rows)
+        with_a_choice(table != np.inf)
+        return table
 
 
-def check_max_cost(costs: np.ndarray, max_cost: float | None) -> None:
-    """Refuse costs above the limit that the user stated, since every bound relies on it."""
-    if max_cost is None:
-        return
-    if (largest := costs.max(where=np.isfinite(costs), initial=-np.inf)) > max_cost:
-        raise ValueError(f"A cost of {largest:g} exceeds the stated max_cost={max_cost:g}.")
-
-
-def chosen(table: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """One entry of each row."""
-    return table[np.arange(len(table)), columns]
+def _is_fraction(label: Any) -> bool:
+    return isinstance(label, float) and label % 1 > 0
 
 
 def _for_json(values: np.ndarray | None) -> list[Any] | None:
     if values is None:
         return None
-    described = map(describe, lab.plain(values))
+    described = map(describe, plain(values))
     return [value if isinstance(value, int | float) else str(value) for value in described]

@@ -1,1 +1,1 @@
-"""Rows, hashes, folds, columns and the training set."""
+"""Training examples: their rows, columns, hashes, splits and holes."""

@@ -1,11 +1,10 @@
 """Deciding, once in training, whether a column holds numbers, times or categories."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from itertools import filterfalse
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,10 @@ from skcalib.data.values import is_missing, number_of, seconds_of, text_of
 #: How a cell is read in a column of each kind but "categories" and "nothing".
 READERS: dict[str, Callable[[Any], float]] = {"numbers": number_of, "times": seconds_of}
 
-#: With fewer levels than this, a column of mostly distinct cells is more likely short than an ID.
-_FEWEST_IDS = 50
+#: Rarer categories count as missing, which keeps a column of IDs from filling the model.
+MOST_CATEGORIES = 1_000
+#: Up to this many distinct values can serve as categories, however seldom each occurs.
+_FEW_CATEGORIES = 50
 
 _LEADING_ZERO = re.compile(r"[+-]?0\d")
 _UP_TO_ONE_THOUSANDS_MARK = re.compile(r"[+-]?(0|[1-9]\d{0,2}(\.\d{3})?)")
@@ -25,49 +26,51 @@ _WORD = r"[^\W\d]{1,3}"
 _DIGIT_TEXT = re.compile(rf"({_WORD}\s)?\W*+\d([\d\W]++{_WORD})?[\d\W]*+")
 
 
-def describe(column: Any, name: Any, is_declared: bool) -> tuple[str, Counter[str]]:
-    """The column's kind and, if that is "categories", how often each occurs."""
+class Column(NamedTuple):
+    """What training showed of a column."""
+
+    #: "numbers", "times", "categories" or "nothing".
+    kind: str
+    #: How often each category occurs.
+    counts: Counter[str]
+    #: A cell that may be a number or a time, in a column of categories that is mostly digits.
+    doubtful: Any = None
+
+    @property
+    def has_many_values(self) -> bool:
+        """Whether there are too many distinct values to serve as categories."""
+        return len(self.counts) > max(
+            min(self.counts.total() / 2, MOST_CATEGORIES), _FEW_CATEGORIES
+        )
+
+
+def describe_column(column: Any, name: Any, is_declared: bool) -> Column:
+    """The kind that every cell has, or else categories."""
     is_declared = is_declared or is_categorical(column)
     if not is_declared and (values := typed_values(column)) is not None:
         kind = "times" if values.dtype.kind in "mM" else "numbers"
-        return "nothing" if np.isnan(values).all() else kind, Counter()
+        return Column("nothing" if np.isnan(values).all() else kind, Counter())
     try:
         cells, codes = distinct_cells(column)
     except TypeError as error:
         raise ValueError(
             f"The column {name!r} holds lists, arrays or the like. Give each value its own column."
         ) from error
-    if not is_declared and (found := _kind_of_cells(cells, name)):
-        return found, Counter()
+    doubtful = None
+    if not is_declared and (present := [cell for cell in cells if not is_missing(cell)]):
+        if all(_can_read(number_of, cell) for cell in present):
+            doubtful = _doubtful_number([cell.strip() for cell in present if isinstance(cell, str)])
+            if doubtful is None:
+                return Column("numbers", Counter())
+        elif all(_can_read(seconds_of, cell) for cell in present):
+            return Column("times", Counter())
+        elif 2 * sum(map(_is_digit_text, present)) > len(present):
+            doubtful = next(filterfalse(_is_number_or_time, present), present[0])
     counts: Counter[str] = Counter()
     for cell, count in zip(cells, np.bincount(codes).tolist(), strict=True):
         counts[text_of(cell)] += count
     del counts[""]
-    if not is_declared and len(counts) > max(counts.total() / 2, _FEWEST_IDS):
-        warnings.warn(
-            f"Most cells of the column {name!r} differ, such as {min(counts)!r}, so as categories "
-            "they teach little. Convert it to numbers or times, or drop it.",
-            UserWarning,
-            stacklevel=2,
-        )
-    return "categories" if counts else "nothing", counts
-
-
-def _kind_of_cells(cells: list[Any], name: Any) -> str | None:
-    """The kind that every cell has; None for categories; an error if it could be either."""
-    cells = [cell for cell in cells if not is_missing(cell)]
-    if not cells:
-        return None
-    texts = [cell.strip() for cell in cells if isinstance(cell, str)]
-    if all(_can_read(number_of, cell) for cell in cells):
-        if (doubtful := _doubtful_number(texts)) is None:
-            return "numbers"
-        raise _ambiguity(name, doubtful)
-    if all(_can_read(seconds_of, cell) for cell in cells):
-        return "times"
-    if 2 * sum(map(_is_digit_text, cells)) > len(cells):
-        raise _ambiguity(name, next(filterfalse(_is_number_or_time, cells), cells[0]))
-    return None
+    return Column("categories" if counts else "nothing", counts, doubtful)
 
 
 def _doubtful_number(texts: list[str]) -> str | None:
@@ -93,12 +96,3 @@ def _can_read(reader: Callable[[Any], float], cell: Any) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _ambiguity(name: Any, cell: Any) -> ValueError:
-    return ValueError(
-        f"The column {name!r} is ambiguous: it is mostly digits, but {cell!r} is not plainly a "
-        "number or an ISO 8601 time like the rest. Either convert the column (pd.to_numeric, "
-        "pd.to_datetime, or read_csv's decimal=, thousands= and na_values=), or list it in "
-        "categorical_features."
-    )

@@ -29,7 +29,7 @@ class DistinctRows:
         keys, first, inverse = np.unique(hashes[used], return_index=True, return_inverse=True)
         if len(keys) < len(used):
             # Rows that agree to float32 precision may still differ, as timestamps do.
-            exact = row_hashes(rows.X, exact=True)[used]
+            exact = row_hashes(rows.X, "exact")[used]
             if not np.array_equal(exact[first][inverse], exact):
                 keys, first, inverse = np.unique(exact, return_index=True, return_inverse=True)
         group = np.zeros(rows.n_rows, dtype=np.intp)
@@ -52,9 +52,3 @@ class DistinctRows:
         """Row numbers of groups drawn without replacement, in proportion to `importance`."""
         arrivals = -np.log(self.draws(seed)) / importance
         return self.first[np.argsort(arrivals, kind="stable")[:size]]
-
-    def folds(self, n_folds: int, seed: int) -> np.ndarray:
-        """The fold of each group; sizes differ by at most one."""
-        folds = np.empty(len(self), dtype=np.intp)
-        folds[np.argsort(self.draws(seed))] = np.arange(len(self)) % n_folds
-        return folds

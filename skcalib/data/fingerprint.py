@@ -1,24 +1,26 @@
 """Recognising a model's own training rows among others, in any order (docs/theory.md)."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import bdtrc
 
 from skcalib.costs.spec import CostSpec
-from skcalib.data.hashing import label_hashes, mix, row_hashes
-from skcalib.utils.formats import Stored
+from skcalib.data.hashing import Precision, label_hashes, mix, row_hashes
+from skcalib.inputs.containers import is_table
+from skcalib.utils.parts import part
 
 #: A megabyte of hashes: of a million training rows, enough to notice a leak of 50.
 _SKETCH_SIZE = 2**17
-#: The chance of refusing rows that are an honest split.
-_FALSE_REFUSAL = 1e-6
+#: The chance that one sketch refuses rows that are an honest split.
+_FALSE_REFUSAL = 5e-7
 
 
+@part("sketch")
 @dataclass(frozen=True, eq=False)
-class Fingerprint(Stored):
-    """Hashes of training examples, each a row of X with its target."""
+class Sketch:
+    """The smallest hashes of some examples, with what it takes to test others for an overlap."""
 
     #: The sum of all hashes, which recognises the whole set however often its rows repeat.
     total: int
@@ -27,6 +29,14 @@ class Fingerprint(Stored):
     singletons: np.ndarray
     n_pairs: int
     largest: int
+
+    @classmethod
+    def of(cls, examples: np.ndarray) -> Self:
+        """From the hash of each example."""
+        distinct, counts = (each[:_SKETCH_SIZE] for each in np.unique(examples, return_counts=True))
+        largest = int(distinct[-1]) if len(distinct) == _SKETCH_SIZE else 2**64 - 1
+        n_pairs = int(np.count_nonzero(counts == 2))
+        return cls(int(examples.sum()), len(examples), distinct[counts == 1], n_pairs, largest)
 
     def overlaps(self, examples: np.ndarray) -> bool:
         """Whether the examples repeat training examples more often than chance explains.
@@ -45,22 +55,39 @@ class Fingerprint(Stored):
         return bool(n_split and bdtrc(n_split - 1, n_split + n_together, chance) < _FALSE_REFUSAL)
 
 
-def fingerprint(rows: np.ndarray, y: Any, spec: CostSpec) -> Fingerprint:
-    """The fingerprint of a training set, from the hashes of its rows."""
-    examples = _example_hashes(rows, y, spec)
-    distinct, counts = (part[:_SKETCH_SIZE] for part in np.unique(examples, return_counts=True))
-    largest = int(distinct[-1]) if len(distinct) == _SKETCH_SIZE else 2**64 - 1
-    n_pairs = int(np.count_nonzero(counts == 2))
-    return Fingerprint(int(examples.sum()), len(examples), distinct[counts == 1], n_pairs, largest)
+@part("fingerprint")
+@dataclass(frozen=True, eq=False)
+class Fingerprint:
+    """Sketches of the training examples, each a row of X with its target.
+
+    The coarse one survives rounding, and the fine one tells apart rows of few columns.
+    """
+
+    sketches: dict[Precision, Sketch]
+
+    @classmethod
+    def of(cls, X: Any, y: Any, spec: CostSpec, hashes: np.ndarray | None = None) -> Self:
+        """The fingerprint of a training set. `hashes` are `row_hashes(X)`, if those are at hand."""
+        rows: dict[Precision, np.ndarray] = {
+            "float32": row_hashes(X) if hashes is None else hashes,
+            "coarse": row_hashes(X, "coarse"),
+        }
+        return cls({p: Sketch.of(example_hashes(rows[p], y, spec, p)) for p in rows})
+
+    def overlaps(self, X: Any, y: Any, spec: CostSpec) -> bool:
+        """Whether these examples repeat training examples more often than chance explains."""
+        # A model fitted on a cost table cannot be matched against labels, nor the reverse.
+        return (spec.outcomes is None) == is_table(y) and any(
+            sketch.overlaps(example_hashes(self.hashes(X, precision), y, spec, precision))
+            for precision, sketch in self.sketches.items()
+        )
+
+    def hashes(self, X: Any, precision: Precision) -> np.ndarray:
+        """The hashes of rows, as they were taken in training."""
+        return row_hashes(X, precision)
 
 
-def overlaps(known: Fingerprint, rows: np.ndarray, y: Any, spec: CostSpec) -> bool:
-    """`Fingerprint.overlaps`, from the hashes of the rows."""
-    # A model fitted on a cost table cannot be matched against labels, nor the reverse.
-    if (spec.outcomes is None) != (np.ndim(y) == 2 and np.shape(y)[1] > 1):
-        return False
-    return known.overlaps(_example_hashes(rows, y, spec))
-
-
-def _example_hashes(rows: np.ndarray, y: Any, spec: CostSpec) -> np.ndarray:
-    return mix(rows + (row_hashes(spec.table(y)) if spec.outcomes is None else label_hashes(y)))
+def example_hashes(rows: np.ndarray, y: Any, spec: CostSpec, precision: Precision) -> np.ndarray:
+    """The hashes of some rows, joined with their labels or their costs."""
+    targets = row_hashes(spec.table(y), precision) if spec.outcomes is None else label_hashes(y)
+    return mix(rows + targets)

@@ -6,10 +6,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-
-def is_frame(X: Any) -> bool:
-    """Whether X is a data frame in memory: pandas, polars, a pyarrow Table and the like."""
-    return not isinstance(X, np.ndarray) and nw.dependencies.is_into_dataframe(X)
+from skcalib.inputs.containers import is_frame
 
 
 def columns_of(X: Any) -> Iterator[Any]:

@@ -6,19 +6,23 @@ Stored models hold these hashes: changing a constant here disarms their training
 import io
 import pickle
 from contextlib import suppress
+from datetime import date, timedelta
 from functools import partial
 from hashlib import blake2b
-from typing import Any
+from numbers import Real
+from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from skcalib.costs.labels import encode
-from skcalib.data.frames import columns_of, is_frame
+from skcalib.data.frames import columns_of, distinct_cells, typed_values
 from skcalib.data.rows import as_rows, canonical, is_dask
-from skcalib.utils.containers import refuse_unreadable
+from skcalib.data.values import seconds, seconds_of
+from skcalib.inputs.containers import is_frame, refuse_unreadable
+from skcalib.inputs.labels import encode, is_gap
 
+Precision = Literal["exact", "float32", "coarse"]
 _PRINTED_WHOLE = {str, bytes, bool, int, float, complex, type(None)}
 
 
@@ -29,21 +33,21 @@ def mix(values: np.ndarray) -> np.ndarray:
     return values ^ (values >> 31)
 
 
-def row_hashes(X: Any, *, exact: bool = False) -> np.ndarray:
-    """One uint64 for each row of an array, frame, sparse matrix or list of texts.
+def row_hashes(X: Any, precision: Precision = "float32") -> np.ndarray:
+    """One uint64 for each row of an array, frame, sparse matrix or list.
 
-    Unless `exact`, numbers are first rounded to float32, so that the last-digit noise of a
-    scaler or of a change of dtype leaves the hash alone. When `exact`, rows that differ at all
-    get different hashes, but for a chance near 2⁻⁶⁴ a pair; those hashes are not for storing.
+    "float32" ignores the last-digit noise of a scaler, the dtype, and which mark a gap has.
+    "coarse" keeps about three digits, so most rows keep their hash in a file that rounds them.
+    "exact" tells apart any rows that differ at all, but for a chance near 2⁻⁶⁴ a pair.
     """
+    is_exact = precision == "exact"
     if sparse.issparse(X):
-        X = canonical(X.tocsr()) if exact else X.tocsr()
+        X = canonical(X.tocsr()) if is_exact else X.tocsr()
     elif not is_dask(X):
-        refuse_unreadable(X)
-        X = _as_numbers(X, exact)
+        X = _as_numbers(X, is_exact)
     rows = as_rows(X)
     multipliers = mix(np.arange(1, rows.n_columns + 1, dtype=np.uint64)) | np.uint64(1)
-    block_hashes = partial(_block_hashes, multipliers=multipliers, exact=exact)
+    block_hashes = partial(_block_hashes, multipliers=multipliers, precision=precision)
     return mix(rows.join(block_hashes, width=rows.stored_width))
 
 
@@ -61,15 +65,20 @@ def uniform(hashes: np.ndarray, seed: int) -> np.ndarray:
     return ((mix(hashes ^ salt) >> 12) + 0.5) / 2.0**52
 
 
-def _block_hashes(block: Any, multipliers: np.ndarray, exact: bool) -> np.ndarray:
-    values = block.data if sparse.issparse(block) else block
+def _block_hashes(block: Any, multipliers: np.ndarray, precision: Precision) -> np.ndarray:
+    values, exact = block.data if sparse.issparse(block) else block, precision == "exact"
     if exact and values.dtype.kind in "iu":
         values = values.astype(np.int64)
     else:
         with np.errstate(over="ignore"):
+            if precision == "coarse":
+                # The offset keeps short decimals, such as 0.5, away from the edges of the steps.
+                values = np.floor(np.multiply(values, 1024.0) + 1 / np.pi) / 1024
             # Adding 0 turns -0 into 0, whose bits are 0: sparse and dense rows then agree.
             values = np.add(values, 0, dtype=np.float64 if exact else np.float32, casting="unsafe")
     bits = values.view(f"u{values.itemsize}")
+    if precision == "coarse":
+        bits >>= 12
     bits ^= bits >> (4 * values.itemsize)
     # Some multipliers are nearly twice others, so a plain sum can cancel for small integers.
     if not sparse.issparse(block):
@@ -81,15 +90,16 @@ def _block_hashes(block: Any, multipliers: np.ndarray, exact: bool) -> np.ndarra
 
 def _as_numbers(X: Any, exact: bool) -> np.ndarray:
     """A 2-D numeric array that tells the same rows apart as X."""
-    if is_frame(X) and (exact or len({str(kind) for kind in getattr(X, "dtypes", ())}) != 1):
-        columns = [_whole(column, exact) for column in columns_of(X)]
+    refuse_unreadable(X)
+    if is_frame(X):
+        columns = list(columns_of(X))
     else:
         array = _whole(X, exact)
         array = array.reshape(len(array), -1)
         if array.dtype.kind in "biuf" and (array.itemsize <= 8 or not exact):
             return array
         columns = list(array.T)
-    return np.column_stack([_column_numbers(column, exact) for column in columns])
+    return np.column_stack([(_exact_bits if exact else _values)(column) for column in columns])
 
 
 def _whole(cells: Any, exact: bool) -> np.ndarray:
@@ -110,25 +120,44 @@ def _whole(cells: Any, exact: bool) -> np.ndarray:
     return np.asarray(cells)
 
 
-def _column_numbers(column: np.ndarray, exact: bool) -> np.ndarray:
-    """Floats or, when `exact`, their bits: "3.1" is not "3.10", and large integers stay whole."""
+def _values(column: Any) -> np.ndarray:
+    """A column as floats that depend on what its cells mean, not on its dtype."""
+    if (typed := typed_values(column)) is not None:
+        values = seconds(typed) if typed.dtype.kind in "mM" else typed.astype(np.float64)
+        return np.where(np.isnan(values), np.nan, values)
+    try:
+        cells, codes = distinct_cells(column)
+    except TypeError:  # The cells are lists, dicts or the like.
+        cells, codes = list(column), np.arange(len(column))
+    return np.array([_value(cell) for cell in cells])[codes]
+
+
+def _value(cell: Any) -> float:
+    if isinstance(cell, Real | np.bool_) and not isinstance(cell, np.timedelta64):
+        return np.nan if is_gap(cell) else float(cell)
+    if isinstance(cell, date | timedelta | np.datetime64 | np.timedelta64):
+        return seconds_of(cell)
+    if is_gap(cell):
+        return np.nan
+    text = cell if isinstance(cell, str) else _text(cell)
+    return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=3).digest())
+
+
+def _exact_bits(column: Any) -> np.ndarray:
+    """A column as int64: "3.1" is not "3.10", and large integers stay whole."""
+    column = _whole(column, True)
     if column.dtype.kind in "biumM":
-        return column.astype(np.int64 if exact else np.float64)
-    if column.dtype.kind == "f" and not exact:
-        return column.astype(np.float64)
+        return column.astype(np.int64)
     if column.dtype.kind == "f" and column.itemsize <= 8:
         return (column.astype(np.float64) + 0).view(np.int64)
-    texts = [_text(cell, exact) + ";" for cell in column.tolist()]
-    hashes = label_hashes(np.array(texts, dtype=object))
-    return hashes.astype(np.int64) if exact else (hashes >> 40).astype(np.float64)
+    texts = [_text(cell) + ";" for cell in column.tolist()]
+    return label_hashes(np.array(texts, dtype=object)).astype(np.int64)
 
 
-def _text(cell: Any, exact: bool) -> str:
+def _text(cell: Any) -> str:
     """Text that stands for the cell. A repr may abbreviate or hide state, and a pickle does not."""
     if type(cell) in _PRINTED_WHOLE:
         return repr(cell)
-    if not exact and "..." not in (text := repr(cell)):
-        return text
     file = io.BytesIO()
     pickler = pickle.Pickler(file, protocol=5)
     pickler.fast = True  # Without a memo, equal cells pickle alike however they share their parts.

@@ -8,11 +8,10 @@ import warnings
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from skcalib.data.frames import columns_of, is_frame, typed_values
-from skcalib.data.rows import as_rows, dense, is_dask
+from skcalib.data.rows import as_rows, dense
+from skcalib.data.view import NumericView
 from skcalib.utils.threads import n_threads
 
 #: The filled costs are averaged again by the model, so a small forest is enough.
@@ -20,7 +19,7 @@ _TREES = 40
 #: Rows that each column's forest learns from, which keeps the time linear in the rest.
 _MOST_ROWS = 10_000
 #: Wider data are projected, since a forest's time grows with the columns.
-_MOST_COLUMNS = 200
+_MOST_COLUMNS = 500
 #: The width of that projection. It is also all that a Dask array sends to this process.
 _COMPONENTS = 32
 
@@ -44,7 +43,7 @@ def fill_holes(
     # In units that cannot overflow the forest's float32.
     unit = float(np.nanmax(np.abs(costs - centre))) or 1.0
     costs = (costs - centre) / unit
-    features = _numeric_view(X, len(table))
+    features = _features(X, len(table))
     if labels is not None:
         features = np.column_stack([features, labels.astype(np.float32)])
     for at, column in enumerate(known):
@@ -86,42 +85,13 @@ def _predict_column(
     return np.clip(guesses, np.nanmin(costs[:, column]), np.nanmax(costs[:, column]))
 
 
-def _numeric_view(X: Any, n_rows: int) -> np.ndarray:
-    """A narrow, dense and finite summary of the numbers in X; text has no columns in it."""
-    if sparse.issparse(X):
-        X = X.tocsr()
-    elif not is_dask(X):
-        X = _numeric_columns(X, n_rows)
-    rows = as_rows(X)
-    if rows.n_columns > (_MOST_COLUMNS if rows.is_local else _COMPONENTS):
-        sample = _finite(rows.take(_sample(np.arange(n_rows))))
-        basis = randomized_svd(sample, _COMPONENTS, random_state=0)[2].T
-        view = rows.join(lambda block: (_finite(block) @ basis).T, width=rows.stored_width).T
-    else:
-        view = _finite(np.asarray(dense(X), dtype=np.float64))
-    # Random thresholds are drawn across a column's range, which an outlier would stretch.
-    view = view - np.median(view, axis=0)
-    spread = np.abs(view).mean(axis=0)
-    return np.arcsinh(view / np.where(spread > 0, spread, 1.0)).astype(np.float32)
-
-
-def _numeric_columns(X: Any, n_rows: int) -> np.ndarray:
-    if is_frame(X):
-        columns = [typed_values(column) for column in columns_of(X)]
-        numeric = [
-            values for values in columns if values is not None and values.dtype.kind in "biuf"
-        ]
-        return np.column_stack([np.empty((n_rows, 0)), *numeric])
-    try:
-        return np.asarray(X, dtype=np.float64).reshape(n_rows, -1)
-    except (TypeError, ValueError):
-        return np.empty((n_rows, 0))
-
-
-def _finite(block: Any) -> Any:
-    block = block.astype(np.float64)
-    np.nan_to_num(block.data if sparse.issparse(block) else block, copy=False, posinf=0, neginf=0)
-    return block
+def _features(X: Any, n_rows: int) -> np.ndarray:
+    """A narrow and dense summary of X."""
+    rows = as_rows(NumericView.fit(X).transform(X))
+    if rows.n_columns <= (_MOST_COLUMNS if rows.is_local else _COMPONENTS):
+        return np.asarray(dense(rows.X))
+    basis = randomized_svd(rows.take(_sample(np.arange(n_rows))), _COMPONENTS, random_state=0)[2].T
+    return rows.join(lambda block: (block @ basis).T, width=rows.stored_width).T
 
 
 def _sample(rows: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.utils import check_array, gen_batches
 
-from skcalib.utils.containers import SPARSE_CHUNKS, refuse_unreadable
+from skcalib.inputs.containers import SPARSE_CHUNKS, refuse_unreadable
 from skcalib.utils.muting import muted
 from skcalib.utils.threads import n_threads, serial_blas
 

@@ -6,13 +6,25 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
-from skcalib.data.folds import N_FOLDS, held_out_folds, undersampled
+from skcalib.data.hashing import uniform
+from skcalib.data.splitting import tuning_folds
 from skcalib.data.training_set import TrainingSet
+from skcalib.utils.compat import take_rows
 
 #: Added to costs, in their unit, so that their logarithms and the scores for them are finite.
 COST_FLOOR = 1e-3
+_N_FOLDS = 5
+# More held-out rows than this hardly change a number of rounds or a blend.
+_ENOUGH_HELD_OUT = 3_000
+# The same, for the rows outside the commonest class.
+_ENOUGH_RARE_HELD_OUT = 200
+# Fewer rows than this cannot spare any.
+_FEWEST_ROWS = 25
+# Undersampling keeps this many rows of the commonest class, this many for each other row, and
+# enough that one of them stands for at most a 200th of the dearest mistake.
+_KEPT_ROWS, _KEPT_PER_RARE_ROW, _KEPT_PER_MISTAKE = 2_000, 20, 200
 
 
 class Inputs(NamedTuple):
@@ -77,7 +89,7 @@ class Task:
         order = np.argsort(costs @ np.random.default_rng(0).random(len(rows)))
         if len(rows) < data.rows.n_rows:
             inputs = inputs._replace(table=inputs.table[rows])
-        folds = held_out_folds(data, rows, None, seed)
+        folds = _held_out(data, rows, None, seed)
         weights = shares * len(rows)
         task = cls(inputs, rows, categorical, weights, costs[order].T, None, folds, seed, report)
         return task, order
@@ -90,7 +102,7 @@ class Task:
         )
         order = np.argsort(first)
         labels = np.argsort(order)[codes]
-        kept = undersampled(labels, self.costs.max(axis=1) * self.weights, self.seed)
+        kept = _undersampled(labels, self.costs.max(axis=1) * self.weights, self.seed)
         rows, weights = self.rows[kept], self.weights[kept] / self.weights[kept].mean()
         shares = np.bincount(labels, self.weights) / self.n_rows
         task = replace(
@@ -102,7 +114,7 @@ class Task:
             weights=weights,
             costs=self.costs[kept],
             labels=labels[kept],
-            held_out=held_out_folds(data, rows, labels[kept], self.seed),
+            held_out=_held_out(data, rows, labels[kept], self.seed),
             prior_ratios=shares * len(rows) / np.bincount(labels[kept], weights),
         )
         return task, outcomes[order]
@@ -141,13 +153,43 @@ class Task:
 
         Four or five folds' models together do as well as a refit. Fewer get one on all rows.
         """
-        return self.held_out + [np.arange(0)] * (len(self.held_out) < N_FOLDS - 1)
+        return self.held_out + [np.arange(0)] * (len(self.held_out) < _N_FOLDS - 1)
 
     def given_rows(self) -> Any:
         """These rows of X as the user gave it, if it was kept."""
         given = self.inputs.given
-        return None if given is None else _safe_indexing(indexable(given)[0], self.rows)
+        return None if given is None else take_rows(indexable(given)[0], self.rows)
 
     def rest(self, left_out: np.ndarray) -> np.ndarray:
         """The rows outside a fold."""
         return np.delete(np.arange(self.n_rows), left_out)
+
+
+def _held_out(data: TrainingSet, rows: np.ndarray, labels: Any, seed: int) -> list[np.ndarray]:
+    """Positions in `rows` of as many folds as are needed. Copies of a row share a fold."""
+    if len(rows) < _FEWEST_ROWS:
+        return []
+    units = rows if data.inputs_recur else data.distinct.hashes[data.distinct.group[rows]]
+    folds, share = tuning_folds(units, _N_FOLDS, seed, labels), _ENOUGH_HELD_OUT / len(rows)
+    if labels is not None:
+        share = max(share, _ENOUGH_RARE_HELD_OUT / max(len(rows) - np.bincount(labels).max(), 1))
+    n_folds = min(int(np.ceil(share * _N_FOLDS)), _N_FOLDS)
+    held_out = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
+    return [fold for fold in held_out if 0 < len(fold) < len(rows)]
+
+
+def _undersampled(labels: np.ndarray, stakes: np.ndarray, seed: int) -> np.ndarray:
+    """A mask of the rows to keep when one class is both very common and cheap to get wrong.
+
+    `stakes` is each row's dearest mistake times its weight. Among so many common rows, a model
+    would overfit the few rare ones.
+    """
+    counts = np.bincount(labels)
+    common, totals = counts.argmax(), np.bincount(labels, stakes)
+    wanted = max(
+        _KEPT_ROWS,
+        _KEPT_PER_RARE_ROW * (len(labels) - counts[common]),
+        _KEPT_PER_MISTAKE * totals[common] / ((totals / counts).max() or 1.0),
+    )
+    draws = uniform(np.arange(len(labels), dtype=np.uint64), seed)
+    return (labels != common) | (draws < wanted / counts[common])

@@ -8,9 +8,7 @@ import numpy as np
 from skcalib.data.distinct import DistinctRows
 from skcalib.data.prohibitive import capped_to_mean, prohibitive_actions
 from skcalib.data.rows import Rows
-
-# With fewer distinct rows than this, repeats can only be fresh observations of the same inputs.
-_FEW_INPUTS = 30
+from skcalib.data.splitting import FEW_INPUTS
 
 
 @dataclass(frozen=True)
@@ -75,8 +73,8 @@ class TrainingSet:
         Otherwise they are taken for copies, which must not be split between folds.
         """
         distinct = self.distinct
-        if len(distinct) < _FEW_INPUTS or len(distinct) == np.count_nonzero(self.weights):
-            return len(distinct) < _FEW_INPUTS
+        if len(distinct) < FEW_INPUTS or len(distinct) == np.count_nonzero(self.weights):
+            return len(distinct) < FEW_INPUTS
         cheapest = self.costs.argmin(axis=0)
         differs = cheapest != cheapest[distinct.first][distinct.group]
         disputed = distinct.merge(self.weights * differs) > 0

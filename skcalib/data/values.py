@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from skcalib.costs.labels import label_key
+from skcalib.inputs.labels import PRINTED_GAPS, is_gap, label_key
 
-_PRINTED_GAPS = {"nan", "none", "<na>", "nat"}
 #: What stands for a missing value among numbers or times, in any case.
-MISSING_MARKS = _PRINTED_GAPS | {"", "?", "-", ".", "na", "n/a", "#n/a", "null", "unknown"}
+MISSING_MARKS = PRINTED_GAPS | {"", "?", "-", ".", "na", "n/a", "#n/a", "null", "unknown"}
 
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
@@ -19,8 +18,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 def text_of(cell: Any) -> str:
     """A cell as text, or "" if it is missing. A gap in a column turns the code 3 into 3.0."""
-    text = str(cell).strip().removesuffix(".0")
-    return "" if not isinstance(cell, str) and text.lower() in _PRINTED_GAPS else text
+    return "" if is_gap(cell) else str(cell).strip().removesuffix(".0")
 
 
 def meaning_of(text: str) -> Hashable:

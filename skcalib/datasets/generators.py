@@ -9,7 +9,8 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.utils import Bunch, check_random_state, check_scalar
 
-from skcalib.costs.spec import CostSpec, shift
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.table import shift
 
 
 def make_lee_lin_wahba(

@@ -11,7 +11,7 @@ from itertools import product
 
 import numpy as np
 
-from skcalib.costs.labels import plain
+from skcalib.inputs.labels import plain
 
 # Raising prices one at a time is vectorised, but stalls when rows tie between two full actions.
 # Sweeps go on while each removes this share of the overflow.

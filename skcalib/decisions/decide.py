@@ -1,20 +1,35 @@
 """Decisions from the expected costs or the probabilities of any model."""
 
-import warnings
 from collections.abc import Mapping
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from skcalib.costs.labels import plain, positions, refuse_repeats, sorted_labels
-from skcalib.costs.spec import CostSpec
-from skcalib.costs.tables import read_matrix, read_per_example
+from skcalib.costs.prior import are_probabilities
+from skcalib.costs.spec import CostSpec, is_precomputed
+from skcalib.costs.table import shift
 from skcalib.decisions.capacity import within_capacity
-from skcalib.decisions.choice import columns_named, read_available, refuse_rows_without_action
-
-# A file may round each probability to two decimals.
-_ROUNDING = 0.005
+from skcalib.decisions.pricing import expected_costs
+from skcalib.inputs.entries import as_floats
+from skcalib.inputs.labels import (
+    MANY_ROWS,
+    is_sorted,
+    plain,
+    positions,
+    refuse_repeats,
+    sorted_labels,
+)
+from skcalib.inputs.tables import (
+    Table,
+    by_action,
+    is_labelled_vector,
+    read_actions,
+    read_mask,
+    read_matrix,
+    read_table,
+    with_a_choice,
+)
+from skcalib.inputs.vectors import read_by_label
 
 
 def decide(
@@ -32,9 +47,11 @@ def decide(
     estimates : array-like or data frame of shape (n, K) or (n, n_classes)
         Expected costs with a column for each action, where infinity rules an action out. With
         `cost_matrix`, probabilities with a column for each class; for two classes, a 1-D array of
-        the second's will do. A frame's columns name the actions or the classes.
-    cost_matrix : array, DataFrame or nested dict, optional
-        Truths in rows, actions in columns. An array follows the sorted classes.
+        the second's will do. A frame's columns name the actions or the classes, and a Series
+        that is indexed by them is one row.
+    cost_matrix : array, DataFrame, nested dict or "precomputed", optional
+        Truths in rows, actions in columns. An array follows the sorted classes. "precomputed"
+        says that `estimates` are costs, which is needed only if each row sums to 1.
     classes : array-like, optional
         The names of the columns of `estimates`, such as a model's `classes_`.
     available : array-like or data frame of shape (n, K), optional
@@ -57,34 +74,39 @@ def decide(
     >>> decide(costs, classes=["pass", "check"], capacity={"check": 1}).tolist()
     ['check', 'pass', 'pass']
     """
-    if cost_matrix is None:
+    if cost_matrix is None or is_precomputed(cost_matrix):
         costs, names = _read_columns(estimates, classes, "The table of expected costs")
         actions = np.arange(costs.shape[1]) if names is None else names
-        _warn_of_probabilities(costs)
+        if cost_matrix is None:
+            _refuse_probabilities(costs)
     else:
         probabilities, names = _read_probabilities(estimates, classes)
-        matrix, actions = _matrix_for(cost_matrix, names, probabilities.shape[1])
-        costs = probabilities @ matrix
+        rows, actions = _matrix_for(cost_matrix, names, probabilities.shape[1])
+        costs = expected_costs(probabilities, shift(rows))
     if available is not None:
-        costs = np.where(read_available(available, actions, len(costs), estimates), costs, np.inf)
-    refuse_rows_without_action(costs < np.inf)
+        is_one_row = is_labelled_vector(estimates) and len(costs) == 1
+        costs = np.where(
+            read_mask(available, actions, costs if is_one_row else estimates), costs, np.inf
+        )
+    with_a_choice(costs < np.inf)
     return actions.take(within_capacity(costs, _read_capacity(capacity, actions), actions))
 
 
 def _read_columns(estimates: Any, classes: Any, name: str) -> tuple[np.ndarray, np.ndarray | None]:
     """The numbers, and the names of their columns if they have any."""
-    if np.ndim(estimates) == 2 and np.shape(estimates)[0] == 0:
-        values, names = np.empty(np.shape(estimates)), getattr(estimates, "columns", None)
+    if len(getattr(estimates, "shape", ())) == 2 and estimates.shape[0] == 0:
+        table = Table(np.empty(estimates.shape), None, getattr(estimates, "columns", None))
     else:
-        values, _, names = read_per_example(estimates, name)
+        table = (read_actions if classes is None else read_table)(estimates, name)
+    values, _, names = table
     if np.isnan(values).any():
         row = np.isnan(values).any(axis=1).argmax()
         raise ValueError(f"{name} holds NaN in row {row}. To rule an action out, use available=.")
     if classes is not None:
-        refuse_repeats(plain(classes), "classes")
+        refuse_repeats(classes := plain(np.asarray(classes, dtype=object)), "classes")
         # A frame built from a bare array has column numbers, which name nothing.
         if names is not None and list(names) != list(range(values.shape[1])):
-            values = values[:, columns_named(estimates, name, classes)]
+            values = by_action(table, classes, name)
         elif len(classes) != values.shape[1]:
             raise ValueError(
                 f"{name} has {values.shape[1]} columns, but classes has {len(classes)} names."
@@ -97,12 +119,11 @@ def _read_columns(estimates: Any, classes: Any, name: str) -> tuple[np.ndarray, 
 
 
 def _read_probabilities(estimates: Any, classes: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    if np.ndim(estimates) == 1:
-        second = np.asarray(estimates, dtype=np.float64)
+    if np.ndim(estimates) == 1 and not _is_one_row(estimates):
+        second = as_floats(estimates)
         estimates = np.column_stack([1 - second, second])
     values, names = _read_columns(estimates, classes, "The table of probabilities")
-    bad = (values < 0).any(axis=1) | (abs(values.sum(axis=1) - 1) > _ROUNDING * values.shape[1])
-    if bad.any():
+    if (bad := ~are_probabilities(values)).any():
         raise ValueError(
             "With cost_matrix, decide needs probabilities that are at least 0 and sum to 1, but "
             f"row {bad.argmax()} is {values[bad.argmax()][:10].tolist()}. Put logits through a "
@@ -111,74 +132,71 @@ def _read_probabilities(estimates: Any, classes: Any) -> tuple[np.ndarray, np.nd
     return values, names
 
 
+def _is_one_row(estimates: Any) -> bool:
+    """Whether 1-D probabilities are those of one row's classes, not of a class on many rows."""
+    if isinstance(estimates, list | tuple):
+        return bool(estimates) and is_labelled_vector(estimates[0])
+    if not is_labelled_vector(estimates) or not are_probabilities(as_floats(estimates)[None])[0]:
+        return False
+    if len(estimates) > 1 and not all(
+        isinstance(n, str) for n in read_table(estimates, "").columns or ()
+    ):
+        raise ValueError(
+            "These probabilities sum to 1, so they may be one row or one class on several rows. "
+            "Pass a table with a column for each class: series.to_frame().T for one row."
+        )
+    return len(estimates) > 1
+
+
 def _matrix_for(
     cost_matrix: Any, classes: np.ndarray | None, n_classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The costs with a row for each column of the probabilities, and the actions."""
-    matrix, truths, _ = read_matrix(cost_matrix)
+    matrix, truths, _ = read_matrix(cost_matrix, () if classes is None else classes)
     if (truths is None or classes is None) and len(matrix) != n_classes:
         raise ValueError(
             f"There are probabilities for {n_classes} classes, but cost_matrix has {len(matrix)} "
             "rows. It needs one for each true class."
         )
-    if truths is None:
-        if classes is not None and not _is_sorted(classes):
-            raise ValueError(
-                f"The classes {plain(classes)} are not in sorted order, so the order of an array "
-                "of costs is ambiguous. Give costs with labels: a DataFrame or a nested dict."
-            )
-        is_named = classes is not None and matrix.shape[1] == n_classes
-        return matrix, np.asarray(classes) if is_named else np.arange(matrix.shape[1])
+    if truths is None and classes is None and matrix.shape[1] != n_classes:
+        return matrix, np.arange(matrix.shape[1])
     if classes is None:
-        if not _is_sorted(truths):
+        if not is_sorted(truths or ()):
             raise ValueError(
                 f"Nothing says which column of the probabilities is which of {truths}. Pass "
                 "classes=model.classes_, or a frame whose columns name the classes."
             )
-        classes = sorted_labels(truths)
-    if (found := positions(classes, truths)).min() < 0:
+        classes = sorted_labels(truths or range(n_classes))
+    if truths is not None and (found := positions(classes, truths)).min() < 0:
         raise ValueError(
             f"The probabilities have a column {plain(classes)[found.argmin()]!r}, but cost_matrix "
             f"has rows only for {truths}. Name the columns with classes=."
         )
-    spec = CostSpec.resolve(cost_matrix, classes)
+    spec = CostSpec.resolve(cost_matrix, classes, classes=classes)
     return spec.table(classes), spec.actions
 
 
-def _is_sorted(labels: Any) -> bool:
-    return plain(labels) == plain(sorted_labels(plain(labels)))
-
-
-def _warn_of_probabilities(costs: np.ndarray) -> None:
-    # With two actions, expected 0-1 costs sum to 1 as well.
-    first = costs[:1000]
-    if costs.shape[1] > 2 and len(first) and (first >= 0).all() and np.allclose(first.sum(1), 1):
-        warnings.warn(
-            "These rows sum to 1, like probabilities, but without cost_matrix decide reads them as "
-            "expected costs and takes the smallest.",
-            UserWarning,
-            stacklevel=3,
+def _refuse_probabilities(costs: np.ndarray) -> None:
+    # A few rows of costs may come near 1 by chance, so they must match it to the last digits.
+    is_near = len(costs) >= MANY_ROWS or np.allclose(costs.sum(axis=1), 1, rtol=0, atol=1e-6)
+    if len(costs) and is_near and are_probabilities(costs[:1000]).all():
+        raise ValueError(
+            "These rows sum to 1, like probabilities, but without cost_matrix decide would take "
+            "the smallest. Pass the cost_matrix or, if they are expected costs, "
+            'cost_matrix="precomputed".'
         )
 
 
 def _read_capacity(capacity: Any, actions: np.ndarray) -> np.ndarray:
     """Each action's capacity, infinite where none was given."""
-    room = np.full(len(actions), np.inf)
-    if capacity is None:
-        return room
-    if not isinstance(capacity, Mapping):
+    if capacity is None or (isinstance(capacity, Mapping) and not capacity):
+        return np.full(len(actions), np.inf)
+    if (room := read_by_label(capacity, actions, "capacity", ignored=np.inf)) is None:
         raise TypeError(f"capacity must be a dict like {{action: 500}}, got {capacity!r}.")
-    for column, (action, count) in zip(positions(capacity, actions), capacity.items(), strict=True):
-        if column < 0:
-            raise ValueError(
-                f"capacity names {action!r}, but the actions are {plain(actions)}. To name an "
-                "array's columns, pass classes=model.classes_."
-            )
-        is_number = isinstance(count, Real) and not isinstance(count, bool)
-        if not (is_number and count >= 0 and (count == np.inf or count == int(count))):
-            raise ValueError(
-                f"The capacity of {action!r} must be a whole number of rows, at least 0; got "
-                f"{count!r}. For a share of the rows, use Limit."
-            )
-        room[column] = count
+    room[np.isnan(room)] = np.inf
+    if (bad := (room < 0) | (room != np.floor(room))).any():
+        raise ValueError(
+            f"The capacity of {plain(actions)[bad.argmax()]!r} must be a whole number of rows, at "
+            f"least 0; got {room[bad][0]:g}. For a share of the rows, use Limit."
+        )
     return room

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib.costs.labels import plain, positions, sorted_labels
+from skcalib.inputs.labels import plain, positions, sorted_labels
 from skcalib.utils.formats import Stored
 
 
@@ -54,7 +54,7 @@ class Limit(Stored):
             raise ValueError(
                 "A Limit needs exactly one of at_most and at_least. For a range, use two limits."
             )
-        name = "at_most" if self.is_ceiling else "at_least"
+        name = "at_most" if self.is_at_most else "at_least"
         level = getattr(self, name)
         if isinstance(level, bool) or not isinstance(level, Real) or not 0 <= float(level) <= 1:
             raise ValueError(f"{name} must be a rate from 0 to 1 (0.05 for 5%), got {level!r}.")
@@ -68,7 +68,7 @@ class Limit(Stored):
             vars(self)["truth"] = _canonical(self.truth, "truth")
 
     @property
-    def is_ceiling(self) -> bool:
+    def is_at_most(self) -> bool:
         """Whether the level is `at_most`."""
         return self.at_most is not None
 
@@ -81,18 +81,21 @@ class Limit(Stored):
         """The arguments that build this limit again, as plain Python values."""
         return {n: list(v) if isinstance(v, tuple) else v for n, v in vars(self).items()}
 
-    def subject(self) -> str:
+    def subject(self, rows: str = "all rows") -> str:
         """The rate in words, to follow a percentage."""
         gets = f"get {_either(self.action)}"
         if self.truth is None:
-            return f"of all rows {gets}"
+            return f"of {rows} {gets}"
         is_truly = f"are truly {_either(self.truth)}"
         condition, event = (is_truly, gets) if self.given == "truth" else (gets, is_truly)
         return f"of the rows that {condition} {event}"
 
-    def __str__(self) -> str:
-        side = "most" if self.is_ceiling else "least"
-        return f"at {side} {100 * self.level:.10g}% {self.subject()}"
+    def sentence(self, rows: str = "all rows") -> str:
+        """The limit in words. `rows` are those of which a plain share is taken."""
+        side = "most" if self.is_at_most else "least"
+        return f"at {side} {100 * self.level:.10g}% {self.subject(rows)}"
+
+    __str__ = sentence
 
     def __repr__(self) -> str:
         stated = {name: value for name, value in self.to_dict().items() if value is not None}
@@ -101,8 +104,8 @@ class Limit(Stored):
         return f"Limit({', '.join(f'{name}={value!r}' for name, value in stated.items())})"
 
 
-class Ceiling(NamedTuple):
-    """A limit as P(event | condition) ≤ `level`. A floor is a ceiling on the opposite event.
+class MaxRate(NamedTuple):
+    """A limit as P(event | condition) ≤ `level`. `at_least` limits the opposite event.
 
     `outcomes` and `actions` are masks. With `given_action` the actions are the condition and the
     outcomes the event; otherwise the reverse. `outcomes` ends with an entry for unknown labels.
@@ -114,7 +117,7 @@ class Ceiling(NamedTuple):
     level: float
 
     @classmethod
-    def of(cls, limit: Limit, outcomes: np.ndarray | None, actions: np.ndarray) -> "Ceiling":
+    def of(cls, limit: Limit, outcomes: np.ndarray | None, actions: np.ndarray) -> "MaxRate":
         """The limit on these classes and actions. `outcomes` is None when there are no labels."""
         taken = _mask(limit.action, actions, limit, "actions")
         if limit.truth is None:
@@ -127,7 +130,7 @@ class Ceiling(NamedTuple):
         else:
             true = np.append(_mask(limit.truth, outcomes, limit, "true classes"), False)
         given_action = limit.given == "action"
-        if limit.is_ceiling:
+        if limit.is_at_most:
             return cls(true, taken, given_action, limit.level)
         if given_action:
             return cls(~true, taken, given_action, 1 - limit.level)

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit, ndtri
 
-from skcalib.decisions.limit import Ceiling
+from skcalib.decisions.limit import MaxRate
+from skcalib.decisions.pricing import expected_costs
 
-# A model may give a class no chance. With this floor, a large multiplier still moves that row.
+# A floor on probabilities, so that a large multiplier can move a row whose estimate is 0.
 _LEAST_PROBABILITY = 1e-6
-# The model's own estimate of a miss rate counts as this many rows. It carries the search on where
-# no labelled row is missed any more.
+# The model's estimate of a miss rate is a prior worth this many rows, which keeps the margin
+# growing once the labelled rows show no miss.
 _MODEL_ROWS = 5
 
 
@@ -30,7 +31,7 @@ class Forecasts:
 
     def decide(self, penalty: np.ndarray) -> np.ndarray:
         """The column of each row, when `penalty` (outcomes by actions) is added to the costs."""
-        return (self.costs + self.probabilities @ penalty).argmin(axis=1)
+        return (self.costs + expected_costs(self.probabilities, penalty)).argmin(axis=1)
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Gauge:
     keep growing as a rate nears 0.
     """
 
-    ceiling: Ceiling
+    max_rate: MaxRate
     #: Each row's chance of the limit's truth, by the model.
     chance: np.ndarray
     #: What each row adds to the events and to the trials if it takes one of the limit's actions.
@@ -55,30 +56,30 @@ class Gauge:
     noise: float
 
     @classmethod
-    def of(cls, ceiling: Ceiling, rows: Forecasts, scale: float = 1.0, error: float = 0.5) -> Self:
+    def of(cls, max_rate: MaxRate, rows: Forecasts, scale: float = 1.0, error: float = 0.5) -> Self:
         """The gauge for a test on `scale` times as many rows, at this error probability.
 
         At the defaults, a margin of 0 just meets the limit on these rows.
         """
-        chance = rows.probabilities @ by_outcome(ceiling, rows.probabilities.shape[1])
-        shares, true = rows.shares / rows.shares.mean(), ceiling.outcomes[rows.labels]
-        if ceiling.given_action:
-            # One more event, so that an action that is hardly ever taken does not look safe.
+        chance = rows.probabilities @ by_outcome(max_rate, rows.probabilities.shape[1])
+        shares, true = rows.shares / rows.shares.mean(), max_rate.outcomes[rows.labels]
+        if max_rate.given_action:
+            # A pseudo-count of one event, so that an action that is rarely taken does not look safe.
             per_row, base = np.array([shares * true, shares]), np.ones(2)
         else:
             events = _scaled(shares * true, true.sum()) + _scaled(shares * chance, _MODEL_ROWS)
             trials = max(true.sum(), 0.5)
             per_row = np.array([_scaled(events, trials), np.zeros(len(events))])
             base = np.array([0.0, trials])
-        return cls(ceiling, chance, per_row, base, scale, -ndtri(error), np.sqrt(1 + scale))
+        return cls(max_rate, chance, per_row, base, scale, -ndtri(error), np.sqrt(1 + scale))
 
     def counts(self, columns: np.ndarray) -> np.ndarray:
         """The events and the trials under these decisions."""
-        return self.base + self.per_row @ self.ceiling.actions[columns]
+        return self.base + self.per_row @ self.max_rate.actions[columns]
 
     def margin(self, counts: Any) -> np.ndarray:
         """The margin for these events and trials."""
-        level, tested = self.ceiling.level, counts[1] * self.scale
+        level, tested = self.max_rate.level, counts[1] * self.scale
         # The largest rate that passes. Under a tenth of the level the normal approximation fails.
         passing = level - self.critical * np.sqrt(level * (1 - level) / tested)
         passing = np.clip(passing, level / 10, 1 - 1e-9)
@@ -91,9 +92,9 @@ class Gauge:
         return replace(self, scale=self.scale * factor)
 
 
-def by_outcome(ceiling: Ceiling, n_outcomes: int) -> np.ndarray:
+def by_outcome(max_rate: MaxRate, n_outcomes: int) -> np.ndarray:
     """1 for each class that the limit names, and next to nothing for the others."""
-    return np.maximum(ceiling.outcomes[:n_outcomes], _LEAST_PROBABILITY)
+    return np.maximum(max_rate.outcomes[:n_outcomes], _LEAST_PROBABILITY)
 
 
 def _scaled(values: np.ndarray, total: float) -> np.ndarray:

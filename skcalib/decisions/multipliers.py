@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcalib.decisions.limit import Ceiling
+from skcalib.decisions.limit import MaxRate
 from skcalib.decisions.margins import Forecasts, Gauge, by_outcome
 
 # A penalty on P(truth | action) favours the rows under an offset, in theory the limit's level. An
@@ -17,26 +17,27 @@ from skcalib.decisions.margins import Forecasts, Gauge, by_outcome
 _OFFSETS = (1.0, 0.5, 0.25, 0.0)
 # In standard errors: far below the noise in any margin.
 _TOLERANCE = 0.1
-# An ascent ends after `_PATIENCE` sweeps that bring no gain. Either the limits conflict, or a weak
-# model's rows are being passed to and fro in tiny steps, so it is tried again from far larger
-# multipliers.
+# An ascent ends after `_PATIENCE` sweeps that bring no gain. Either the limits conflict, or
+# coordinate ascent is zigzagging, so it restarts from far larger multipliers.
 _MAX_SWEEPS, _PATIENCE = 30, 4
 _RESTARTS = (1.0, 30.0, 1000.0)
 
 
 class Multiplier(NamedTuple):
-    """How hard one limit pushes its actions away."""
+    """The Lagrange multiplier of one limit."""
 
     size: float = 0.0
     offset: float = 0.0
 
     def times(self, factor: float) -> "Multiplier":
-        """The same push, `factor` times as hard."""
+        """The multiplier, `factor` times as large."""
         return Multiplier(factor * self.size, self.offset)
 
-    def penalty(self, ceiling: Ceiling, n_outcomes: int) -> np.ndarray:
+    def penalty(self, max_rate: MaxRate, n_outcomes: int) -> np.ndarray:
         """What it adds to the cost matrix."""
-        return self.size * np.outer(by_outcome(ceiling, n_outcomes) - self.offset, ceiling.actions)
+        return self.size * np.outer(
+            by_outcome(max_rate, n_outcomes) - self.offset, max_rate.actions
+        )
 
 
 def find_multipliers(
@@ -93,7 +94,7 @@ def _ascend(
 
 def _least_multiplier(costs: np.ndarray, gauge: Gauge, margin: float) -> Multiplier | None:
     """An exact line search: as the multiplier grows, each row changes sides at most once."""
-    actions = gauge.ceiling.actions
+    actions = gauge.max_rate.actions
     gain = costs[~actions].min(axis=0, initial=np.inf) - costs[actions].min(axis=0, initial=np.inf)
     inside = gain > 0
     ties = np.flatnonzero(gain == 0)
@@ -101,7 +102,7 @@ def _least_multiplier(costs: np.ndarray, gauge: Gauge, margin: float) -> Multipl
     counts = gauge.base + gauge.per_row @ inside
     if gauge.margin(counts) >= margin:
         return Multiplier()
-    offsets = gauge.ceiling.level * np.array(_OFFSETS) if gauge.ceiling.given_action else [0.0]
+    offsets = gauge.max_rate.level * np.array(_OFFSETS) if gauge.max_rate.given_action else [0.0]
     for offset in offsets:
         slope = gauge.chance - offset
         movers = np.flatnonzero(((slope > 0) == inside) & (slope != 0) & np.isfinite(gain))
@@ -110,11 +111,11 @@ def _least_multiplier(costs: np.ndarray, gauge: Gauge, margin: float) -> Multipl
         movers, turns = movers[order], turns[order]
         leaving, after = np.sign(slope[movers]), list(counts)
         # The trials change only when they are the rows that take the actions.
-        for kind in range(1 + gauge.ceiling.given_action):
+        for kind in range(1 + gauge.max_rate.given_action):
             after[kind] = counts[kind] - np.cumsum(gauge.per_row[kind][movers] * leaving)
         following = np.append(turns[1:], 2 * turns[-1:] + np.abs(gain[movers]).sum() / len(gain))
         is_enough = gauge.margin(after) >= margin
-        # Rows that tie, but for rounding, cannot be parted.
+        # No threshold can separate rows that tie but for rounding.
         is_enough[:-1] &= following[:-1] > turns[:-1] * (1 + 1e-9)
         if is_enough.any():
             first = is_enough.argmax()
@@ -129,7 +130,7 @@ def _penalised(
     for gauge, (size, offset) in zip(gauges, multipliers, strict=True):
         if size:
             penalty = size * (gauge.chance - offset)
-            for action in np.flatnonzero(gauge.ceiling.actions):
+            for action in np.flatnonzero(gauge.max_rate.actions):
                 costs[action] += penalty
     return costs
 

@@ -12,7 +12,7 @@ from skcalib.decisions.multipliers import Multiplier, decisions, find_multiplier
 # Testing should stop near a margin of 0. The far ends are for a model whose errors on the held-out
 # rows differ from those that the search saw.
 _MARGINS = (-6, -4, -2.5, -1.5, -0.75, 0, 0.75, 1.5, 2.5, 4, 6, 9)
-# Each rule widens the bounds on cost a little, and each gap between rules wastes a little margin.
+# More rules widen the bounds on cost; fewer make the chosen rule stricter than it need be.
 _STEPS_BETWEEN = 6
 # A rule between two others is left out if a margin is this far under both of theirs.
 _DIP = 0.5
@@ -24,26 +24,30 @@ _BEYOND = 3.0
 _MOST_EXTRA = 2.0
 
 
-def candidate_penalties(rows: Forecasts, gauges: Sequence[Gauge]) -> list[np.ndarray]:
-    """What each candidate adds to the cost matrix. The last adds nothing."""
+def candidate_penalties(
+    rows: Forecasts, gauges: Sequence[Gauge]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """What each candidate adds to the cost matrix, and its margins. The last adds nothing."""
     n_outcomes = rows.probabilities.shape[1]
 
     def penalty(multipliers: Sequence[Multiplier]) -> np.ndarray:
         pairs = zip(gauges, multipliers, strict=True)
-        return np.sum([m.penalty(gauge.ceiling, n_outcomes) for gauge, m in pairs], axis=0)
+        return np.sum([m.penalty(gauge.max_rate, n_outcomes) for gauge, m in pairs], axis=0)
 
     def margins(candidate: np.ndarray) -> np.ndarray:
         columns = rows.decide(candidate)
         return np.array([gauge.margin(gauge.counts(columns)) for gauge in gauges])
 
     knots = [penalty(knot) for knot, _ in groupby(_knots(rows, gauges))]
-    penalties = knots[:1]
-    for (cheaper, low), (safer, high) in pairwise((knot, margins(knot)) for knot in knots):
+    measured = [(knot, margins(knot)) for knot in knots]
+    candidates = measured[:1]
+    for (cheaper, low), (safer, high) in pairwise(measured):
         between = [cheaper + w * (safer - cheaper) for w in _weights(cheaper, safer)]
         # A straight line may leave the region where the limits balance, and end the testing early.
         least = np.minimum(low, high).clip(max=_MARGINS[-1]) - _DIP
-        penalties += [*(rule for rule in between if (margins(rule) >= least).all()), safer]
-    return penalties[::-1]
+        candidates += [(rule, own) for rule in between if ((own := margins(rule)) >= least).all()]
+        candidates.append((safer, high))
+    return candidates[::-1]
 
 
 def _knots(rows: Forecasts, gauges: Sequence[Gauge]) -> list[list[Multiplier]]:
@@ -62,8 +66,8 @@ def _knots(rows: Forecasts, gauges: Sequence[Gauge]) -> list[list[Multiplier]]:
         if found is None:
             return knots + _safest(rows, gauges, knots[-1], _MARGINS[index - 1], margin)
         knots.append(found)
-    # Where many rows tie, as a tree's do, one leaf can give any margin, and the slightest change
-    # in the model can undo it. So the safest rule stands well clear, if it can.
+    # Where many rows tie, as in a tree's leaf, the margin jumps at one threshold, which a refit may
+    # move. So the safest rule takes far larger multipliers, if those keep the margin.
     beyond = [multiplier.times(_BEYOND) for multiplier in knots[-1]]
     columns = decisions(rows, gauges, beyond)
     is_clear = all(gauge.margin(gauge.counts(columns)) >= margin for gauge in gauges)
@@ -103,7 +107,8 @@ def _extra_margins(
     # A multiplier is the cost of one event, so these are the costs of one standard error.
     prices = np.array(
         [
-            size * np.sqrt(g.counts(columns)[1] * g.ceiling.level * (1 - g.ceiling.level) / g.scale)
+            size
+            * np.sqrt(g.counts(columns)[1] * g.max_rate.level * (1 - g.max_rate.level) / g.scale)
             for g, (size, _) in zip(gauges, multipliers, strict=True)
         ]
     )

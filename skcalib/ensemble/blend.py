@@ -9,27 +9,28 @@ from scipy.special import softmax
 from skcalib.data.task import Task
 from skcalib.decisions.rearrangement import in_order_of
 from skcalib.decisions.smoothed_cost import typical_size
+from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
 
-# In units of cost: members cannot tell smaller estimates apart.
+# Added to costs before their logarithm is taken, so that noise near 0 does not dominate it.
 _RESOLUTION = 0.03
 # Far above rounding noise, so that tied costs keep their order through any later arithmetic.
 _GAP = 1e-8
 # The temperature of the smoothed choice, for scores of unit size.
 _SOFTNESS = 0.15
-# The pull towards equal weights is worth this many rows that carry cost.
+# The strength of the prior of equal weights, in rows that have a cost.
 _PRIOR_ROWS = 10.0
-# Mistakes that the rows happened not to show: a blend cannot win by dodging a single one.
-_UNSEEN_MISTAKES = 0.5
+# A pseudo-count, so that one error cannot swing the weights.
+_PSEUDO_MISTAKES = 0.5
 
 
+@part("cost_pool")
 @dataclass
 class CostPool:
     """Costs from a linear blend, in the order that a blend of their logarithms gives the actions.
 
     Much of the error in an estimated cost is common to a row's actions and changes no decision, so
-    the order is fitted for cheap decisions and the sizes for accuracy. It is part of the stored
-    format.
+    the order is fitted for cheap decisions and the sizes for accuracy.
     """
 
     #: On each member's scores.
@@ -59,7 +60,11 @@ class CostPool:
         """The (n, K) costs."""
         costs = np.tensordot(self.sizing, np.maximum(estimates, 0.0), 1)
         scores = np.tensordot(self.ranking, _scores(estimates), 1)
-        return in_order_of(scores, np.maximum(costs, _GAP), _GAP)
+        return self.ordered(scores, np.maximum(costs, _GAP))
+
+    def ordered(self, scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        """The costs, made to rise as the scores fall."""
+        return in_order_of(scores, costs, gap=_GAP)
 
 
 def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -73,7 +78,7 @@ def blend_weights(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
         chances = softmax(np.tensordot(weights / _SOFTNESS, scores, 1), axis=0)
         return chances, (chances * costs).sum(axis=0)
 
-    unseen = _UNSEEN_MISTAKES * np.square(costs).sum() / (costs.sum() or 1.0) + 1e-12
+    unseen = _PSEUDO_MISTAKES * np.square(costs).sum() / (costs.sum() or 1.0) + 1e-12
     paid = choice(equal)[1]
     pull = _PRIOR_ROWS * np.square(paid).sum() / (paid.sum() + 1e-12) ** 2
 

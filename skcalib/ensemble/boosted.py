@@ -8,20 +8,19 @@ from scipy.special import softmax
 
 from skcalib.boosting.fit import boost_surrogate
 from skcalib.boosting.means import boost_means
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import out_of_fold
 from skcalib.boosting.trees import Trees
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.member import Fitted
 from skcalib.theory.loss import Loss
+from skcalib.utils.parts import part
 
 
+@part("boosted_scores")
 @dataclass
 class BoostedScores:
-    """Trees on the surrogate, whose scores fix a row's costs only up to a factor.
-
-    It is part of the stored format.
-    """
+    """Trees on the surrogate, whose scores fix a row's costs only up to a factor."""
 
     constant: np.ndarray
     trees: Trees
@@ -32,13 +31,13 @@ class BoostedScores:
         return _relative_costs(start + self.trees.sums(inputs.table))
 
 
-def fit_boosted_means(settings: Settings, task: Task) -> Fitted:
+def fit_boosted_means(settings: TreeSettings, task: Task) -> Fitted:
     """Trees on the log loss of the classes, or on the Poisson loss of the costs."""
     model, by_model = boost_means(task, settings)
     return Fitted(model, out_of_fold(task, by_model), _gains(model.trees, task))
 
 
-def fit_boosted_scores(settings: Settings, loss: Loss, task: Task) -> Fitted:
+def fit_boosted_scores(settings: TreeSettings, loss: Loss, task: Task) -> Fitted:
     """Trees on the surrogate."""
     constant, grown = boost_surrogate(task, settings, loss)
     estimates = _relative_costs(out_of_fold(task, grown.values))

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from skcalib.boosting.cost_model import Estimated
 from skcalib.boosting.pooling import LogPool, Pooled
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
+from skcalib.data.scaling import Scaling, TfIdf
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.blend import CostPool
 from skcalib.ensemble.boosted import fit_boosted_means, fit_boosted_scores
@@ -21,11 +22,11 @@ from skcalib.ensemble.linear import fit_linear
 from skcalib.ensemble.member import Fitted, Member
 from skcalib.ensemble.network import fit_networks
 from skcalib.ensemble.repeats import Repeats
-from skcalib.ensemble.scaling import Scaling
 from skcalib.theory.loss import Loss
+from skcalib.utils.parts import part
 
 BUILT_IN = {"boosting", "surrogate_boosting", "forest", "kernel", "network", "linear"}
-_TREES = Settings(n_estimators=300, n_iter_no_change=20)
+_TREES = TreeSettings(n_estimators=300, n_iter_no_change=20)
 # Even where folds are dear, the blend needs the rows of two.
 _FEWEST_FOLDS = 2
 # A network on more columns takes longer than the other members together.
@@ -34,17 +35,18 @@ _WIDEST_NETWORK = 500
 _NEGLIGIBLE = 0.03
 
 
+@part("blend")
 @dataclass
 class Blend:
-    """Pooled members, with the scaling of their columns. It is part of the stored format."""
+    """Pooled members, with the scaling of their columns."""
 
-    scaling: Scaling
+    scaling: Scaling | TfIdf
     pooled: Pooled
     repeats: Repeats | None
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Class probabilities or costs."""
-        estimates = self.pooled.predict(self.scaling.add_to(inputs))
+        estimates = self.pooled.predict(_with_scaled(inputs, self.scaling))
         return self.repeats.update(estimates, inputs.table) if self.repeats else estimates
 
 
@@ -63,9 +65,9 @@ def fit_blend(
     loss: Loss, estimators: dict[str, Any], announce: Callable[[str], None], task: Task
 ) -> Estimated:
     """The `Blend` of the built-in members and a user's `estimators`, with its `Summary`."""
-    scaling = Scaling(task.inputs.table, task.categorical)
+    scaling = Scaling.fit(task.inputs.table, task.categorical)
     held_out = task.held_out[: max(_TREES.affordable_folds(task), _FEWEST_FOLDS)]
-    task = replace(task, inputs=scaling.add_to(task.inputs), held_out=held_out)
+    task = replace(task, inputs=_with_scaled(task.inputs, scaling), held_out=held_out)
     members = _built_in(task, loss)
     members |= {name: partial(fit_foreign, estimator) for name, estimator in estimators.items()}
     fits = {}
@@ -79,6 +81,10 @@ def fit_blend(
     return Estimated(
         blend, estimates, task, _summary(task, fits, dict.fromkeys(fits, 0.0) | shares)
     )
+
+
+def _with_scaled(inputs: Inputs, scaling: Scaling | TfIdf) -> Inputs:
+    return inputs._replace(scaled=scaling.transform(inputs.table), sources=scaling.sources)
 
 
 def _pool(task: Task, fits: dict[str, Fitted]) -> tuple[Any, dict[str, float]]:

@@ -1,34 +1,64 @@
 """A user's own classifier or regressor as a member."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import narwhals as nw
 import numpy as np
-from scipy.special import softmax
+from scipy import sparse
 from sklearn.base import is_regressor
-from sklearn.utils import _safe_indexing, get_tags
 
-from skcalib.costs.fitting import fit_clone
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.member import Fitted, by_fold
+from skcalib.estimates.sources import Classifier, Regressors
+from skcalib.inputs.containers import is_frame
+from skcalib.models.fitting import fit_weighted
+from skcalib.models.layers import ends_frozen
+from skcalib.utils.compat import take_rows
+from skcalib.utils.parts import part
 
 
+@part("foreign")
 @dataclass
 class Foreign:
-    """Fitted copies of a user's estimator. It is part of the stored format."""
+    """Fitted copies of a user's estimator."""
 
-    #: One, or one for each target if a regressor has a single output.
-    estimators: list[Any]
+    source: Classifier | Regressors
     #: For a classifier, the mean targets of each of its classes.
     class_targets: np.ndarray | None
     reads_scaled: bool
+    #: The median of each column that had no gap in training, and NaN for the others.
+    medians: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Class probabilities or costs."""
-        X = inputs.scaled if self.reads_scaled else inputs.given
-        if self.class_targets is None:
-            return np.column_stack([each.predict(X) for each in self.estimators]).astype(float)
-        return _probabilities(self.estimators[0], X) @ self.class_targets
+        X = inputs.scaled if self.reads_scaled else self._without_new_gaps(inputs)
+        estimates = self.source.predict(X)
+        return estimates if self.class_targets is None else estimates @ self.class_targets
+
+    def _without_new_gaps(self, inputs: Inputs) -> Any:
+        """X as given, with medians in gaps that the estimator never met and may refuse."""
+        X, table = inputs.given, inputs.table
+        if not len(self.medians):
+            return X
+        if sparse.issparse(table):
+            return type(table)(
+                (np.nan_to_num(table.data), table.indices, table.indptr), table.shape
+            )
+        gaps = np.isnan(table) & ~np.isnan(self.medians)
+        if not gaps.any():
+            return X
+        filled = np.where(gaps, self.medians, table)
+        if not is_frame(X):
+            return np.where(gaps, filled, X)
+        frame = nw.from_native(X)
+        for at in np.flatnonzero(gaps.any(axis=0)).tolist():
+            if not frame[:, at].dtype.is_temporal():
+                column = nw.new_series(
+                    frame.columns[at], filled[:, at], backend=frame.implementation
+                )
+                frame = frame.with_columns(column)
+        return frame.to_native()
 
 
 def check_estimators(estimators: Any, taken: set[str]) -> dict[str, Any]:
@@ -49,6 +79,12 @@ def check_estimators(estimators: Any, taken: set[str]) -> dict[str, Any]:
                 f"The estimator {name!r} must be a regressor, or a classifier with predict_proba "
                 f"or decision_function; got {estimator!r}."
             )
+        if ends_frozen(estimator):
+            raise ValueError(
+                f"The estimator {name!r} is frozen, so it cannot be judged on rows that it has not "
+                "seen, nor learn the renumbered classes. Pass it unfrozen, or put it in "
+                "PlugInCostClassifier."
+            )
         named[name] = estimator
     return named
 
@@ -67,39 +103,34 @@ def fit_foreign(estimator: Any, task: Task) -> Fitted:
     estimates = []
     for number, rows in enumerate(task.held_out, 1):
         task.report(f"fold {number} of {len(task.held_out)}")
-        rest = task.rest(rows)
-        if np.ptp(task.targets[rest], axis=0).any():
-            fold_model = _fit(estimator, task, rest, model.reads_scaled)
-            estimates.append(fold_model.predict(_take(inputs, rows)))
-        else:
-            estimates.append(np.tile(task.targets[rest[0]], (len(rows), 1)))
-    return Fitted(model, by_fold(task, estimates))
+        fold_model = _fit(estimator, task, task.rest(rows), model.reads_scaled)
+        estimates.append(fold_model.predict(_take(inputs, rows)))
+    return Fitted(replace(model, medians=_medians(task)), by_fold(task, estimates))
 
 
 def _fit(estimator: Any, task: Task, rows: np.ndarray, reads_scaled: bool) -> Foreign:
     inputs, targets, weights = _take(task.inputs, rows), task.targets[rows], task.weights[rows]
     X = inputs.scaled if reads_scaled else inputs.given
-
-    def fitted(y: np.ndarray) -> Any:
-        return fit_clone(estimator, X, y, sample_weight=weights if np.ptp(weights) else None)
-
-    if not hasattr(estimator, "predict_proba") and is_regressor(estimator):
-        columns = [targets] if get_tags(estimator).target_tags.multi_output else targets.T
-        return Foreign([fitted(column) for column in columns], None, reads_scaled)
+    weights = weights if np.ptp(weights) else np.ones(len(rows))
     # Without labels, a row's class is its cheapest action.
     classes = targets.argmin(axis=1) if task.labels is None else task.labels[rows]
-    classes = np.unique(classes, return_inverse=True)[1]
+    present, classes = np.unique(classes, return_inverse=True)
+    if is_regressor(estimator) and np.ptp(targets, axis=0).any():
+        return Foreign(Regressors.fit(estimator, X, targets, weights), None, reads_scaled)
+    model = fit_weighted(estimator, X, classes, weights) if len(present) > 1 else None
     sums = np.column_stack([np.bincount(classes, weights * column) for column in targets.T])
-    return Foreign([fitted(classes)], sums / np.bincount(classes, weights)[:, None], reads_scaled)
+    source = Classifier(model, np.arange(len(present)), len(present))
+    return Foreign(source, sums / np.bincount(classes, weights)[:, None], reads_scaled)
+
+
+def _medians(task: Task) -> np.ndarray:
+    table = task.inputs.table
+    if sparse.issparse(table):
+        return np.zeros(0 if np.isnan(table.data).any() else table.shape[1])
+    medians = np.median(table, axis=0)
+    medians[task.categorical] = np.nan
+    return medians
 
 
 def _take(inputs: Inputs, rows: np.ndarray) -> Inputs:
-    return Inputs(None, _safe_indexing(inputs.given, rows), inputs.scaled[rows])
-
-
-def _probabilities(classifier: Any, X: Any) -> np.ndarray:
-    if hasattr(classifier, "predict_proba"):
-        return classifier.predict_proba(X)
-    # The blend rescales these as it does any logits.
-    scores = classifier.decision_function(X)
-    return softmax(np.column_stack([-scores, scores]) if scores.ndim == 1 else scores, axis=1)
+    return Inputs(None, take_rows(inputs.given, rows), inputs.scaled[rows])

@@ -1,6 +1,7 @@
 """Extremely randomised trees, kept in a few small arrays."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -8,6 +9,8 @@ from sklearn.utils import gen_batches
 from skcalib.data.rows import dense
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.member import Fitted, by_column, by_fold, sample
+from skcalib.utils.muting import muted
+from skcalib.utils.parts import part
 from skcalib.utils.threads import n_threads
 
 _MOST_TREES = 200
@@ -19,24 +22,44 @@ _COLUMN_SHARE, _FEWEST_COLUMNS, _MOST_COLUMNS = 0.7, 8, 40
 _BLOCK = 2**21
 
 
+@part("forest")
+@dataclass
 class Forest:
-    """scikit-learn's trees at a tenth of their size. It is part of the stored format.
+    """scikit-learn's trees at a tenth of their size.
 
     Only splits are stored, numbered within each tree. A negative child c is a leaf, whose estimate
     is row ~c of `values`: whole trees have few distinct ones.
     """
 
-    def __init__(self, trees: list[Any], leaf_values: list[np.ndarray]) -> None:
+    values: np.ndarray
+    #: For each tree, its root and where its splits begin.
+    roots: np.ndarray
+    offsets: np.ndarray
+    columns: np.ndarray
+    thresholds: np.ndarray
+    children: np.ndarray
+
+    @classmethod
+    def of(cls, trees: list[Any], leaf_values: list[np.ndarray]) -> Self:
+        """From the `tree_` of each fitted tree, and the estimates in its leaves."""
         stacked = np.ascontiguousarray(np.vstack(leaf_values), dtype=np.float32)
         as_bytes = stacked.view(f"V{stacked[0].nbytes}").ravel()
         _, first, value_rows = np.unique(as_bytes, return_index=True, return_inverse=True)
         of_trees = np.split(value_rows, np.cumsum([len(values) for values in leaf_values])[:-1])
-        roots, columns, thresholds, children = zip(*map(_splits, trees, of_trees), strict=True)
-        self.values, self.roots = stacked[first], np.array(roots)
-        self.offsets = np.cumsum([0, *map(len, columns)])[:-1]
-        self.columns = _compact(np.concatenate(columns))
-        self.thresholds = np.concatenate(thresholds).astype(np.float32)
-        self.children = _compact(np.concatenate(children))
+        roots, *splits = zip(*map(_splits, trees, of_trees), strict=True)
+        offsets = np.cumsum([0, *map(len, splits[0])])[:-1]
+        columns, exact, children = map(np.concatenate, splits)
+        # Rounded down, so that every float32 value stays on its side.
+        thresholds = exact.astype(np.float32)
+        thresholds = np.where(thresholds > exact, np.nextafter(thresholds, -np.inf), thresholds)
+        return cls(
+            stacked[first],
+            np.array(roots),
+            offsets,
+            _compact(columns),
+            thresholds,
+            _compact(children),
+        )
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """The mean of the trees' leaves."""
@@ -83,10 +106,11 @@ def _grow(task: Task, rows: np.ndarray, n_trees: int, salt: int) -> tuple[Forest
     else:
         forest, y = ExtraTreesClassifier(n_trees, criterion="entropy", **params), task.labels
     forest.set_params(random_state=task.seed + salt)
-    forest.fit(task.inputs.scaled[rows], y[rows], task.weights[rows])
+    with muted(message="The number of unique classes"):
+        forest.fit(task.inputs.scaled[rows], y[rows], task.weights[rows])
     trees = [estimator.tree_ for estimator in forest.estimators_]
     values = [_leaf_values(tree, task, rows) for tree in trees]
-    return Forest(trees, values), forest.feature_importances_
+    return Forest.of(trees, values), forest.feature_importances_
 
 
 def _leaf_values(tree: Any, task: Task, rows: np.ndarray) -> np.ndarray:

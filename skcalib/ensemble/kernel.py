@@ -6,33 +6,36 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import euclidean_distances
 
 from skcalib.convex.features.kernels import Kernel, scaled_gamma
-from skcalib.convex.metric import gradient_outer_product, metric_from
+from skcalib.convex.metric import learn_metric
 from skcalib.data.rows import Rows
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.member import Fitted, by_column, by_fold, in_threads, sample
+from skcalib.utils.muting import muted
+from skcalib.utils.parts import part
 
 # An exact solve takes time n³, so more rows than this are split into overlapping regions. A region
 # has this many rows of its own on average.
 _EXACT_ROWS, _OWN_ROWS = 4_000, 2_000
 # The rows are stored, so their number and their cells are limited.
 _MOST_ROWS, _MOST_CELLS = 24_000, 2_000_000
-# A metric takes time d³ and more rows than columns. A third round overfits as often as it gains.
-_METRIC_ROWS, _WIDEST_METRIC, _METRIC_ROUNDS, _METRIC_PENALTY = 1_500, 500, 2, 0.1
+# A metric takes time d³ and more rows than columns.
+_METRIC_ROWS, _WIDEST_METRIC, _METRIC_PENALTY = 1_500, 500, 0.1
 # The Matérn kernel is flatter at 0 than the exponential one, so it is this much narrower.
 _NARROWER = 3.0
 # From nearly interpolating to heavy smoothing.
 _PENALTIES = np.array([0.003, 0.03, 0.3, 2.0, 12.0])
 
 
+@part("kernel_ridge")
 @dataclass
 class KernelRidge:
     """mean + Σ coef·(1 + d)·exp(−d), over the distances d to the rows of the nearest region.
 
-    It is part of the stored format. Rows are in the space that `metric`, a matrix or a number,
-    maps to.
+    Rows are in the space that `metric`, a matrix or a number, maps to.
     """
 
     metric: Any
@@ -85,16 +88,12 @@ def _learn_metric(task: Task, rows: np.ndarray) -> Any:
         return 1.0
     rows = sample(task, rows, _METRIC_ROWS, salt=len(rows))
     points, weights = X[rows] - X[rows].mean(axis=0, dtype=np.float64), task.weights[rows]
-    metric, gamma = np.eye(X.shape[1]), _gamma(points)
-    for _ in range(_METRIC_ROUNDS):
-        kernel = Kernel("exponential", gamma, metric=metric)
+
+    def fit(kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:
         gram = kernel.against(points, np.float32)(points)
-        coef = _solve(task, rows, gram, np.array([_METRIC_PENALTY]))
-        product = gradient_outer_product(kernel, points, coef.T, points, weights)
-        # Its diagonal is far better estimated than the rest, so it counts double.
-        product += np.diag(product.diagonal())
-        metric = metric_from(product, points * np.sqrt(weights)[:, None], diagonal=False)
-    return metric
+        return points, _solve(task, rows, gram, np.array([_METRIC_PENALTY])).T
+
+    return learn_metric(Kernel("exponential", _gamma(points)), fit, points, weights, "shrunk")[0]
 
 
 def _fit(task: Task, rows: np.ndarray, metric: Any, penalties: np.ndarray) -> KernelRidge:
@@ -108,7 +107,8 @@ def _fit(task: Task, rows: np.ndarray, metric: Any, penalties: np.ndarray) -> Ke
         from sklearn.cluster import KMeans  # Slow to import, and needed only here.
 
         clusters = KMeans(len(rows) // _OWN_ROWS, n_init=1, random_state=task.seed)
-        centres = clusters.fit(Z).cluster_centers_
+        with muted(ConvergenceWarning):  # Fewer distinct rows than regions do no harm.
+            centres = clusters.fit(Z).cluster_centers_
     regions, tie_breaks = [], np.random.default_rng(task.seed).random(len(rows))
     for margins in _margins(Z, centres).T:
         own = np.sort(np.lexsort((tie_breaks, margins))[:_EXACT_ROWS])

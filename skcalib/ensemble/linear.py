@@ -11,6 +11,7 @@ from sklearn.utils.extmath import row_norms
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.member import Fitted, by_column, by_fold, in_threads, sample
 from skcalib.utils.muting import muted
+from skcalib.utils.parts import part
 
 # A linear model gains nothing from more rows.
 _MOST_ROWS = 50_000
@@ -18,9 +19,10 @@ _MOST_ROWS = 50_000
 _ABSENT = -10.0
 
 
+@part("linear")
 @dataclass
 class Linear:
-    """A linear function of the scaled columns. It is part of the stored format."""
+    """A linear function of the scaled columns."""
 
     coef: np.ndarray
     intercept: np.ndarray

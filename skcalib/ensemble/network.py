@@ -13,6 +13,7 @@ from sklearn.utils import gen_batches
 from skcalib.boosting.objectives import LogLoss, Poisson
 from skcalib.data.task import COST_FLOOR, Inputs, Task
 from skcalib.ensemble.member import Fitted, by_fold
+from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
 
 _HIDDEN = (128, 128)
@@ -29,9 +30,10 @@ _LARGEST_LOG_COST = 5.0
 _ROWS_PER_BLOCK = 1_024
 
 
+@part("networks")
 @dataclass
 class Networks:
-    """Networks of SiLU units whose outputs are averaged. It is part of the stored format.
+    """Networks of SiLU units whose outputs are averaged.
 
     Each array's first axis runs over the networks.
     """

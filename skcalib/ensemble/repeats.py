@@ -12,6 +12,8 @@ from scipy import sparse
 
 from skcalib.data.hashing import row_hashes
 from skcalib.data.task import Task
+from skcalib.decisions.pricing import normalised
+from skcalib.utils.parts import part
 
 # Fewer held-out rows with a copy cannot show how far copies agree.
 _FEWEST_REPEATS = 20
@@ -21,12 +23,10 @@ _MOST_ROWS = 500_000
 _STRENGTHS = np.array([0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 1e9])
 
 
+@part("repeats")
 @dataclass
 class Repeats:
-    """A Dirichlet prior from the blend, updated by the labels of equal rows.
-
-    It is part of the stored format.
-    """
+    """A Dirichlet prior from the blend, updated by the labels of equal rows."""
 
     #: Of the distinct rows, sorted.
     hashes: np.ndarray
@@ -40,7 +40,7 @@ class Repeats:
         """With the strength of least leave-one-out log loss; None if repeats teach nothing."""
         if task.labels is None or task.n_rows > _MOST_ROWS:
             return None
-        hashes, group = np.unique(row_hashes(task.inputs.table, exact=True), return_inverse=True)
+        hashes, group = np.unique(row_hashes(task.inputs.table, "exact"), return_inverse=True)
         has_copy = np.bincount(group)[group[task.scored]] > 1
         if has_copy.sum() < _FEWEST_REPEATS:
             return None
@@ -56,10 +56,10 @@ class Repeats:
 
     def update(self, chances: np.ndarray, table: Any) -> np.ndarray:
         """The blend's probabilities for the rows of `table`, given their copies."""
-        hashes = row_hashes(table, exact=True)
+        hashes = row_hashes(table, "exact")
         at = np.searchsorted(self.hashes, hashes) % len(self.hashes)
         seen = np.flatnonzero(self.hashes[at] == hashes)
         if len(seen):
             odds = self.strength * chances[seen] + self.counts[at[seen]].toarray()
-            chances[seen] = odds / odds.sum(axis=1, keepdims=True)
+            chances[seen] = normalised(odds)
         return chances

@@ -5,15 +5,15 @@ from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from skcalib.boosting.fit import fit_boosting
-from skcalib.boosting.settings import Settings
+from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.trees import Trees
 from skcalib.data.training_set import TrainingSet
 from skcalib.estimators.progress import Progress
 from skcalib.estimators.trees import TreeClassifier
 from skcalib.theory.phi import Phi
+from skcalib.utils.compat import Interval, StrOptions
 
 _COUNT = Interval(Integral, 1, None, closed="left")
 
@@ -42,7 +42,8 @@ class SimplexBoostingClassifier(TreeClassifier):
     max_leaf_nodes : int, default=31
         Most leaves in a tree.
     min_samples_leaf : int, default=5
-        Fewest rows in a leaf, but never more than a tenth of all rows.
+        The least curvature of the loss in a leaf, as so many average rows have it; never more than
+        a tenth of all. Rows that the model is sure of count for less, and doubtful ones for more.
     l2_regularization : float, default=0.03
         Penalty on the leaf values.
     max_features : float or "auto", default="auto"
@@ -142,10 +143,10 @@ class SimplexBoostingClassifier(TreeClassifier):
         """The LightGBM models on the surrogate."""
         return self._model.surrogate.boosters
 
-    def _fit_scores(self, data: TrainingSet, seed: int, progress: Progress) -> None:
+    def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
         params = self.get_params(deep=False)
-        settings = Settings(
-            **{f.name: params[f.name] for f in fields(Settings) if f.name in params}
+        settings = TreeSettings(
+            **{f.name: params[f.name] for f in fields(TreeSettings) if f.name in params}
         )
         self._model, start = fit_boosting(
             self._request(data, seed, progress),

@@ -3,14 +3,17 @@
 import warnings
 from typing import Any, Self
 
-from skcalib.costs.models import own_costs, unwrap
-from skcalib.estimators.base import all_or_nothing, refuse_unrouted
-from skcalib.estimators.wrapper import WrappingClassifier
-from skcalib.guarantees.holdout import certify_on, fit_on, random_split, splittable
+from skcalib.data.splitting import certifying_splits
+from skcalib.estimators.base import atomic
+from skcalib.estimators.wrapper import TransparentWrapper
+from skcalib.guarantees.assumptions import check_ranges
+from skcalib.guarantees.holdout import certify_on, fit_on
 from skcalib.guarantees.options import Options
+from skcalib.models.layers import unwrap
+from skcalib.models.running import cost_table, own_costs
 
 
-class CertifiedClassifier(WrappingClassifier):
+class CertifiedClassifier(TransparentWrapper):
     """Fits a model on a random part of the data, and certifies that very model on the rest.
 
     The model is never refitted on all rows, because the certificate would no longer describe it.
@@ -84,6 +87,7 @@ class CertifiedClassifier(WrappingClassifier):
         self.allow_overlap = allow_overlap
         self.random_state = random_state
 
+    @atomic
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None, groups: Any = None
     ) -> Self:
@@ -101,22 +105,23 @@ class CertifiedClassifier(WrappingClassifier):
         self
             The fitted estimator.
         """
-        refuse_unrouted(costs)
         metadata = {"sample_weight": sample_weight, "costs": costs, "groups": groups}
         options = Options.among(self.get_params(deep=False) | metadata)
-        X, y = splittable(X, y, options)
-        train, test = random_split(X, groups, self.test_size, self.random_state)
-        with all_or_nothing(self):
-            self._adopt(fit_on(self.estimator, X, y, options, train))
-            self.certificate_ = certify_on(self.estimator_, X, y, options, train, test)
-            own = own_costs(unwrap(self.estimator_)[0])
-            if self.cost_matrix is not None and own is not None and own.zero_one:
-                warnings.warn(
-                    "The estimator was fitted for 0-1 cost: CertifiedClassifier's cost_matrix only "
-                    "sets what is certified. Give the matrix to the estimator itself.",
-                    UserWarning,
-                    stacklevel=2,
-                )
+        X, y = self._read_rows(X, y, options)
+        [(train, test)] = certifying_splits(
+            X, y, groups, self.random_state, test_size=self.test_size
+        )
+        self._adopt(fit_on(self.estimator, X, y, options, train))
+        check_ranges(*cost_table(self.estimator_, X, y, self.cost_matrix, costs), y, options)
+        self.certificate_ = certify_on(self.estimator_, X, y, options, train, test)
+        own = own_costs(unwrap(self.estimator_)[0])
+        if self.cost_matrix is not None and own is not None and own.zero_one:
+            warnings.warn(
+                "The estimator was fitted for 0-1 cost: CertifiedClassifier's cost_matrix only "
+                "sets what is certified. Give the matrix to the estimator itself.",
+                UserWarning,
+                stacklevel=3,
+            )
         return self
 
     def stated_costs(self) -> Any:

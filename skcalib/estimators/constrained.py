@@ -1,40 +1,38 @@
 """The cheapest rule that is shown to keep within limits."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import make_pipeline
-from sklearn.utils import _safe_indexing, get_tags
-from sklearn.utils._param_validation import HasMethods
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from skcalib.costs.labels import read_labels
-from skcalib.costs.layers import ends_frozen
-from skcalib.costs.models import decisions_of, unwrap
-from skcalib.costs.protocols import HasSumZeroScores, PredictsCosts
 from skcalib.costs.spec import CostSpec
-from skcalib.data.fingerprint import fingerprint
-from skcalib.data.hashing import row_hashes
-from skcalib.decisions.choice import cheapest, read_available
+from skcalib.data.fingerprint import Fingerprint
+from skcalib.data.splitting import certifying_splits
 from skcalib.decisions.limit import read_limits
-from skcalib.estimators.base import CostSensitiveClassifier, atomic, refuse_unrouted
-from skcalib.estimators.forecasts import (
-    ceilings_for,
-    estimates,
-    needs_probabilities,
-    tuning_split,
-)
+from skcalib.decisions.pricing import cheapest, expected_costs
+from skcalib.estimates.sources import gives_only_scores
+from skcalib.estimators.base import CostSensitiveClassifier, atomic
+from skcalib.estimators.forecasts import estimates, max_rates_for, needs_probabilities, tuning_split
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.progress import reporting
-from skcalib.guarantees.holdout import fit_on, needs_fitting, random_split, splittable
-from skcalib.guarantees.limit_choice import Part, Study, check_testable
+from skcalib.estimators.wrapper import Wrapper
+from skcalib.guarantees.assumptions import check_ranges
+from skcalib.guarantees.holdout import certify_on, fit_on
+from skcalib.guarantees.limits.choice import Choice, Part, check_testable, choose_rule
 from skcalib.guarantees.observe import refuse_seen
-from skcalib.guarantees.options import Options, is_model
+from skcalib.guarantees.options import Options
+from skcalib.guarantees.reporting.certificate import RiskCertificate
+from skcalib.inputs.tables import read_mask, with_a_choice
+from skcalib.models.layers import ends_frozen, unwrap
+from skcalib.models.running import cost_table
+from skcalib.utils.compat import CallbackSupport, take_rows
 
 
-class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
+class ConstrainedClassifier(CallbackSupport, Wrapper):
     """The cheapest rule that held-out rows show to meet every limit at once.
 
     The chance that `fit` returns a rule which breaks any limit is at most 1 − `confidence`. When
@@ -54,7 +52,7 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     test_size : float or int, default=0.3
         The share or number of rows (of groups, with `groups`) held out to test the rules. Around a
         frozen estimator the others only tune the rules, so 0.7 serves better.
-    baseline : estimator, array-like of shape (n,) or one action, optional
+    baseline : estimator, function of X, array-like of shape (n,) or one action, optional
         What the certificate's saving is against, as in `CertifiedClassifier`. By default, the best
         constant action that keeps the limits, or the best of all if none does.
     cost_matrix, class_prior, training_prior, max_cost
@@ -71,17 +69,16 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         The rule's cost, and in `limits` each held-out rate. A rate's bound is the limit itself.
     estimator_ : PlugInCostClassifier
         The fitted model without limits, for its `predict_costs` and `predict_outcomes`.
-    penalty_ : ndarray of shape (n_outcomes, K), or (1, K) if no limit names a truth
+    penalty_ : ndarray of shape (n_outcomes, K), or (1, K) without class probabilities
         What the rule adds to the cost matrix: the price of the limits, in the units of the costs.
     classes_, outcomes_ : ndarray
         The actions, and the true classes.
     """
 
-    __metadata_request__fit: ClassVar = {"groups": True, "available": True}
+    __metadata_request__fit: ClassVar = {"available": True}
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **CostSensitiveClassifier._parameter_constraints,
-        "estimator": [HasMethods(["fit"])],
-        "random_state": ["random_state"],
+        **Wrapper._parameter_constraints,
     }
 
     def __init__(
@@ -132,29 +129,43 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         X, y, sample_weight, costs
             As for `CostSensitiveLLWClassifier.fit`. Weights need `max_weight`.
         groups : array-like of shape (n,), optional
-            The independent unit of each row, such as a patient. No group is split, and each has
-            an equal say in the rates.
+            The independent unit of each row, such as a patient. No group is split, and the
+            limits are then on the rates of the average group.
         available : array-like of bool of shape (n, K), optional
-            The actions allowed on each row, if `predict` will be given such masks.
+            The actions allowed on each row, if some are not. `predict` then needs such masks.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        self._validate_params()
-        refuse_unrouted(costs)
         limits = check_testable(read_limits(self.limits))
         metadata = {"sample_weight": sample_weight, "costs": costs, "groups": groups}
         options = Options.among(self.get_params(deep=False) | metadata | {"limits": limits})
-        X, y = splittable(X, y, options)
-        if np.shape(y)[1:] == (1,):
-            y = read_labels(y)  # A column vector is warned about once.
+        X, y = self._read_rows(X, y, options)
+        if get_tags(self).input_tags.pairwise:
+            raise ValueError(
+                "ConstrainedClassifier splits the rows, so X cannot be a kernel matrix."
+            )
         with reporting(self, X, y, sample_weight=sample_weight, costs=costs):
-            features = self._read_X(X, reset=True)
-            self._with_probabilities = needs_probabilities(limits)
-            self._choose_rule(X, y, available, options)
-            self.training_fingerprint_ = fingerprint(row_hashes(features), y, self.cost_spec())
+            [(train, test)] = certifying_splits(
+                X, y, groups, self.random_state, test_size=self.test_size
+            )
+            self._with_probabilities, self.training_fingerprint_ = needs_probabilities(limits), None
+            tuned, held_out = self._fit_model(X, y, options, train, test)
+            spec, table = cost_table(self.estimator_, X, y, None, costs)
+            if available is not None:
+                options = replace(options, available=read_mask(available, spec.actions, X))
+                table = np.where(options.available, table, np.inf)
+                with_a_choice(table != np.inf)
+            check_ranges(spec, table, y, options)
+            choice = choose_rule(spec, table, y, options, tuned, held_out)
+            has_outcomes = hasattr(self.estimator_, "predict_outcomes")
+            shape = len(self.outcomes_) if has_outcomes else 1, len(spec.actions)
+            self.penalty_ = np.broadcast_to(choice.penalty, shape).copy()
+            self._needs_mask = bool(np.isinf(table).any())
+            self.certificate_ = self._certificate(choice, X, y, options, train, test)
+            self.training_fingerprint_ = Fingerprint.of(X, y, spec)
         return self
 
     def predict(self, X: Any, available: Any = None) -> np.ndarray:
@@ -175,79 +186,79 @@ class ConstrainedClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         """
         check_is_fitted(self)
         costs, probabilities = estimates(self.estimator_, X, self._with_probabilities)
-        penalised = costs + probabilities @ self.penalty_
-        return self.classes_.take(cheapest(penalised, self.classes_, available, X))
+        penalties = expected_costs(probabilities, self.penalty_[: probabilities.shape[1]])
+        return cheapest(costs + penalties, self.cost_spec(), available, X)
 
     def cost_spec(self) -> CostSpec:
         """The costs that the rule was chosen for, without the penalties."""
         check_is_fitted(self)
-        return self.estimator_.cost_spec()
+        return replace(self.estimator_.cost_spec(), needs_mask=self._needs_mask)
 
     def has_seen(self, X: Any, y: Any) -> bool:
         """Whether these rows shaped the rule, as the held-out ones did too."""
-        return super().has_seen(X, y) or self.estimator_.has_seen(X, y)
+        own = self.training_fingerprint_
+        return (
+            own is not None and own.overlaps(X, y, self.cost_spec())
+        ) or self.estimator_.has_seen(X, y)
 
-    def _choose_rule(self, X: Any, y: Any, available: Any, options: Options) -> None:
-        template = self._plug_in()
-        train, test = random_split(X, options.groups, self.test_size, self.random_state)
-        is_frozen = isinstance(template.estimator, FrozenEstimator)
-        fitting, tuning = (
-            (train, train)
-            if is_frozen
-            else tuning_split(train, y, options.groups, self.random_state)
+    def _fit_model(
+        self, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
+    ) -> tuple[Part, Part]:
+        """Fit the plug-in rule. Returns its forecasts for the tuning and the held-out rows."""
+        template, fitting, tuning = self._plug_in(), train, train
+        learns = not isinstance(template.estimator, FrozenEstimator) or gives_only_scores(
+            unwrap(template.estimator)[0]
         )
-        model = fit_on(template, X, y, options, fitting)
-        spec, ceilings = model.cost_spec(), ceilings_for(model, options.limits)
-        X_test, y_test = _safe_indexing(X, test), _safe_indexing(y, test)
+        if learns:
+            fitting, tuning = tuning_split(train, y, options.groups, self.random_state)
         if ends_frozen(self.estimator):
-            refuse_seen(*unwrap(self.estimator, X_test), y_test, "estimator", options)
-        if available is not None:
-            available = read_available(available, spec.actions, len(y), X)
-        study = Study(spec, spec.table(y, options.costs, X), y, available, options)
-
-        baseline = options.take(test).baseline
-        if needs_fitting(baseline):
-            baseline = fit_on(baseline, X, y, options, train)
-        elif is_model(baseline):
-            refuse_seen(*unwrap(baseline, X_test), y_test, "baseline", options)
-        if is_model(baseline):
-            forbidden = np.where(study.allowed[test], 0, np.inf)
-            baseline = decisions_of(baseline, X_test, spec, forbidden)
-
-        def forecast(fitted: PlugInCostClassifier, rows: np.ndarray) -> Part:
-            return rows, *estimates(fitted, _safe_indexing(X, rows), self._with_probabilities)
-
-        tuned = forecast(model, tuning)
+            refuse_seen(
+                *unwrap(self.estimator, take_rows(X, test)),
+                take_rows(y, test),
+                "estimator",
+                options,
+            )
+        model = fit_on(template, X, y, options, fitting)
+        max_rates_for(model, options.limits)
+        tuned = estimates(model, take_rows(X, tuning), self._with_probabilities)
         # A refit shifts each limit's margin, which costs nothing unless several must balance.
-        if len(ceilings) == 1 and not is_frozen:
+        if len(options.limits) == 1 and learns:
             model = fit_on(template, X, y, options, train)
-        held_out = forecast(model, test)
-        self.penalty_, self.certificate_ = study.choose(ceilings, tuned, held_out, baseline)
-        self.estimator_, self.classes_, self.outcomes_ = model, spec.actions, spec.outcomes
+        self._adopt(model)
+        return (tuning, *tuned), (
+            test,
+            *estimates(model, take_rows(X, test), self._with_probabilities),
+        )
+
+    def _certificate(
+        self, choice: Choice, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
+    ) -> RiskCertificate:
+        # The rows chose the rule, so its bounds get only its share of the error probability.
+        baseline = choice.baseline if self.baseline is None else self.baseline
+        options = replace(
+            options,
+            cost_matrix=None,
+            limits=(),
+            baseline=baseline,
+            n_candidates=int(np.ceil(1 / choice.share)),
+        )
+        certificate = certify_on(self, X, y, options, train, test)
+        chosen = (
+            "The held-out rows only chose among rules prepared on other rows, and the limits hold "
+            "together at the stated confidence."
+        ) + "\nThey hold when predict is told the available actions, as fit was." * self._needs_mask
+        assumptions = certificate.assumptions | {"limits": chosen}
+        return replace(
+            certificate,
+            limits=choice.checks,
+            n_candidates=choice.n_candidates,
+            assumptions=assumptions,
+        )
 
     def _plug_in(self) -> PlugInCostClassifier:
         estimator = self.estimator
-        if isinstance(estimator, FrozenEstimator):
-            inner, _ = unwrap(estimator)
-            if isinstance(inner, HasSumZeroScores) and not isinstance(inner, PredictsCosts):
-                # In a Pipeline, its scores get a map to probabilities from the training part.
-                estimator = make_pipeline(estimator)
         if not isinstance(estimator, PlugInCostClassifier):
             estimator = PlugInCostClassifier(estimator)
         names = ("cost_matrix", "class_prior", "training_prior", "max_cost")
         stated = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         return clone(estimator).set_params(**stated)
-
-    def _read_X(self, X: Any, *, reset: bool) -> Any:
-        if get_tags(self).input_tags.pairwise:
-            raise ValueError(
-                "ConstrainedClassifier splits the rows, so X cannot be a kernel matrix."
-            )
-        return validate_data(self, X, reset=reset, skip_check_array=True)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        inner = get_tags(self.estimator)
-        tags.input_tags = inner.input_tags
-        tags.target_tags.two_d_labels |= inner.target_tags.two_d_labels
-        return tags

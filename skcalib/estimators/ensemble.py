@@ -4,10 +4,9 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils.metaestimators import _BaseComposition
 
 from skcalib.boosting.cost_model import fit_cost_model
-from skcalib.costs.spec import chosen, shift
+from skcalib.costs.table import chosen, shift
 from skcalib.data.training_set import TrainingSet
 from skcalib.ensemble.fit import BUILT_IN, fit_blend
 from skcalib.ensemble.foreign import check_estimators
@@ -16,7 +15,7 @@ from skcalib.estimators.trees import TreeClassifier
 from skcalib.theory.phi import Phi
 
 
-class SimplexEnsembleClassifier(TreeClassifier, _BaseComposition):
+class SimplexEnsembleClassifier(TreeClassifier):
     """The choice for tables: several kinds of model, blended and calibrated out of fold.
 
     It takes a raw data frame (numbers in any units, text, categories, times, missing values) or
@@ -87,23 +86,28 @@ class SimplexEnsembleClassifier(TreeClassifier, _BaseComposition):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters and, if `deep`, those of `estimators` as ``name__parameter``."""
-        return self._get_params("estimators", deep=deep)
+        params = super().get_params(deep)
+        for name, estimator in self._named().items() if deep else ():
+            inner = estimator.get_params() if hasattr(estimator, "get_params") else {}
+            params |= {name: estimator} | {f"{name}__{key}": value for key, value in inner.items()}
+        return params
 
     def set_params(self, **params: Any) -> Self:
         """Set any of the parameters that `get_params` lists."""
-        return self._set_params("estimators", **params)
+        self.estimators = params.pop("estimators", self.estimators)
+        if replaced := {name: params.pop(name) for name in self._named() if name in params}:
+            self.estimators = type(self.estimators)((self._named() | replaced).items())
+        return super().set_params(**params)
 
-    def _read_X(self, X: Any, *, reset: bool) -> Any:
-        table = super()._read_X(X, reset=reset)
-        if reset:
-            # For the user's estimators, until `_fit_scores` takes it.
-            self._given = X
-        return table
+    def _named(self) -> dict[str, Any]:
+        try:
+            return dict(self.estimators)
+        except (TypeError, ValueError):  # It is for `fit` to say what is wrong.
+            return {}
 
-    def _fit_scores(self, data: TrainingSet, seed: int, progress: Progress) -> None:
+    def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
         estimators = check_estimators(self.estimators, BUILT_IN | set(self.get_params(deep=False)))
-        request = self._request(data, seed, progress, self._given if estimators else None)
-        del self._given
+        request = self._request(data, seed, progress, given if estimators else None)
         estimate = partial(fit_blend, request.loss, estimators, progress.announce)
         self._model, fit = fit_cost_model(request, estimate)
         blend: Any = fit.model

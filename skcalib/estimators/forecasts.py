@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from skcalib.costs.labels import encode
-from skcalib.decisions.limit import Ceiling, Limit
+from skcalib.data.splitting import seed_of, tuning_folds, units_of, with_every_class
+from skcalib.decisions.limit import Limit, MaxRate
 from skcalib.estimators.plug_in import PlugInCostClassifier
-from skcalib.guarantees.holdout import random_split
+from skcalib.inputs.containers import is_table, n_rows
+from skcalib.inputs.labels import read_truths
 
-# Cross-fitting would tune on every training row, but for other models than the final one. With
-# two limits it cost no less than setting this share aside, and took two to five times as long.
-TUNING_SHARE = 0.25
+# One of so many folds tunes the rules. Cross-fitting would tune on every training row, but for
+# other models than the final one: it is no cheaper, and takes two to five times as long.
+_N_FOLDS = 4
 
 #: Expected costs and class probabilities.
 Estimates = tuple[np.ndarray, np.ndarray]
@@ -23,15 +24,15 @@ def needs_probabilities(limits: Sequence[Limit]) -> bool:
     return any(limit.truth is not None for limit in limits)
 
 
-def ceilings_for(model: PlugInCostClassifier, limits: Sequence[Limit]) -> list[Ceiling]:
+def max_rates_for(model: PlugInCostClassifier, limits: Sequence[Limit]) -> list[MaxRate]:
     """The limits on a fitted model's classes and actions."""
-    ceilings = [Ceiling.of(limit, model.outcomes_, model.classes_) for limit in limits]
+    max_rates = [MaxRate.of(limit, model.outcomes_, model.classes_) for limit in limits]
     if needs_probabilities(limits) and not hasattr(model, "predict_outcomes"):
         raise ValueError(
             "A Limit with truth= needs class probabilities, which a regressor does not give. Use "
             "a classifier, or one of skcalib's estimators."
         )
-    return ceilings
+    return max_rates
 
 
 def estimates(model: PlugInCostClassifier, X: Any, with_probabilities: bool) -> Estimates:
@@ -44,13 +45,13 @@ def tuning_split(
     train: np.ndarray, y: Any, groups: Any, random_state: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `train` rows, split into rows to fit and rows to tune on. No group is split."""
-    units = train if groups is None else encode(groups)[1][train]
-    labels = encode(y)[1][train] if np.size(y) == len(y) else np.zeros(len(train), int)
-    is_tuning = np.zeros(len(train), dtype=bool)
-    if len(np.unique(units)) > 1:
-        is_tuning[random_split(train, units, TUNING_SHARE, random_state)[1]] = True
+    units, labels = (
+        units_of(groups, n_rows(y))[train],
+        None if is_table(y) else read_truths(y).codes[train],
+    )
+    folds = tuning_folds(units, _N_FOLDS, seed_of(random_state), labels)
     # The model must know every class, however rare.
-    is_tuning &= ~np.isin(units, units[~np.isin(labels, labels[~is_tuning])])
+    is_tuning = ~with_every_class(folds > 0, units, labels) & folds.any()
     if not is_tuning.any():
         raise ValueError(
             f"{len(train)} sample(s) are too few to fit a model and tune a rule. Give fit more "

@@ -6,28 +6,28 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
-from sklearn.utils._param_validation import HasMethods
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib.costs.formula import is_formula
-from skcalib.costs.layers import ends_frozen, unfitted_layers
-from skcalib.costs.models import unwrap
 from skcalib.costs.prior import read_prior
-from skcalib.costs.protocols import HasCosts
 from skcalib.costs.spec import CostSpec, is_precomputed
-from skcalib.data.fingerprint import fingerprint
-from skcalib.data.hashing import row_hashes
-from skcalib.decisions.choice import cheapest
+from skcalib.data.examples import Examples
+from skcalib.data.fingerprint import Fingerprint
+from skcalib.decisions.pricing import cheapest
+from skcalib.estimates.class_costs import costs_vary_within_classes
+from skcalib.estimates.defaults import DefaultClassifier, DefaultRegressor
+from skcalib.estimates.fit import fit_readout, frozen_readout
+from skcalib.estimates.prior_shift import recorded_frequencies, under_prior
+from skcalib.estimates.sources import gives_only_scores
 from skcalib.estimators.base import CostSensitiveClassifier, atomic, refuse_unrouted
 from skcalib.estimators.progress import reporting
-from skcalib.plug_in.fit import fit_readout, frozen_readout
-from skcalib.plug_in.prior_shift import recorded_frequencies, under_prior
-from skcalib.plug_in.task import Task
-from skcalib.utils.containers import refuse_unreadable
+from skcalib.inputs.containers import refuse_unreadable
+from skcalib.models.layers import ends_frozen, final_step, unfitted_layers, unwrap
+from skcalib.models.protocols import HasCosts
+from skcalib.utils.compat import HasMethods
 
 
 def _has_probabilities(model: "PlugInCostClassifier") -> bool:
@@ -48,7 +48,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         A classifier's `predict_proba`, or the `predict_outcomes` of one of ours, weighs the costs.
         A regressor is fitted to the cost of each action. The scores of a linear or kernel model of
         ours are mapped to estimates out of fold, which takes up to five more fits. Around a
-        `FrozenEstimator` nothing is learned. The default is logistic regression, or ridge
+        `FrozenEstimator` nothing is learned but that map. The default is logistic regression, or ridge
         regression for per-example costs that the class does not fix.
     cost_matrix : array, DataFrame, nested dict, "precomputed" or None, default=None
         As for `CostSensitiveLLWClassifier`. An entry of a dict may also be the name of a column of
@@ -58,9 +58,9 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         The class frequencies to decide for. Probabilities are moved to them by Bayes' rule, and a
         regressor's rows are reweighted. None takes those of one of ours inside `estimator`.
     training_prior : dict, Series or array, optional
-        With `class_prior`, the frequencies that the classifier's probabilities assume. By default
-        those of the rows given to `fit`. State them for another library's frozen classifier, and
-        for one that resamples or weights its classes.
+        The frequencies that the classifier's probabilities assume. By default those of the rows
+        given to `fit` or, if it weights or resamples its classes, an estimate from up to five more
+        fits. State them for another library's frozen classifier.
     max_cost : float, optional
         For per-example costs or a formula, a limit that no cost will ever exceed.
 
@@ -76,7 +76,6 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **CostSensitiveClassifier._parameter_constraints,
         "estimator": [HasMethods(["fit"]), None],
-        "training_prior": "no_validation",
     }
 
     def __init__(
@@ -113,22 +112,21 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         self
             The fitted estimator.
         """
-        self._validate_params()
         refuse_unrouted(costs)
         self._refuse_misplaced_formula()
         with reporting(self, X, y, sample_weight=sample_weight, costs=costs):
-            if isinstance(self.estimator, FrozenEstimator):
+            is_frozen = isinstance(self.estimator, FrozenEstimator)
+            if is_frozen and not gives_only_scores(unwrap(self.estimator)[0]):
                 return self._adopt_frozen(X, y, costs)
             self._read_X(X, reset=True)
-            spec, table = CostSpec.with_table(self._stated("cost_matrix"), y, costs, X)
-            spec = spec.with_prior(self._stated("class_prior"))
-            task = Task.of(spec, table, X, y, sample_weight, costs, groups)
-            self._adopt(spec, table, task.prior_weights, task.labels)
-            assumed = self._training_prior(spec)
-            template = self._template(task.costs_vary_within_classes())
-            self.estimators_, readout = fit_readout(template, task, self.cost_matrix is None)
-            self._readout = under_prior(readout, spec, assumed, task)
-            self.training_fingerprint_ = fingerprint(row_hashes(X), task.y, spec)
+            stated = self._stated("cost_matrix"), self._stated("class_prior")
+            examples = Examples.of(*stated, X, y, sample_weight, costs, groups)
+            self._adopt(examples)
+            assumed = self._training_prior(examples.spec)
+            template = self._template(costs_vary_within_classes(examples))
+            self.estimators_, readout = fit_readout(template, examples, self.cost_matrix is None)
+            self._readout = under_prior(readout, examples.spec, assumed, examples)
+            self.training_fingerprint_ = Fingerprint.of(X, examples.y, examples.spec)
         return self
 
     def predict_costs(self, X: Any, *, shifted: bool = False) -> np.ndarray:
@@ -185,15 +183,15 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
             Features, in any form that `estimator` takes.
         available : array-like of bool of shape (n, K), optional
             The actions allowed on each row, in the order of `classes_`. A data frame's columns
-            are matched by name.
+            are matched by name, and True allows all. A model that was fitted on infinite costs
+            needs it.
 
         Returns
         -------
         ndarray of shape (n,)
             Elements of `classes_`.
         """
-        costs = self.predict_costs(X, shifted=True)
-        return self.classes_.take(cheapest(costs, self.classes_, available, X))
+        return cheapest(self.predict_costs(X, shifted=True), super().cost_spec(), available, X)
 
     def cost_spec(self) -> CostSpec:
         """The costs that the model was fitted for."""
@@ -219,24 +217,22 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
             spec.table(y, X=X)  # A misspelt column is better found now than when deciding.
         self._keep_costs(spec, None if spec.seen_range is None else np.array([spec.seen_range]))
         if spec.prior is None:
-            self.class_prior_ = recorded_frequencies(readout, spec)
+            self.class_prior_ = recorded_frequencies(readout)
         self._readout = under_prior(readout, spec, self._training_prior(spec), None)
         self.estimators_, self.training_fingerprint_ = [self.estimator], None
         return self
 
     def _training_prior(self, spec: CostSpec) -> np.ndarray | None:
-        if self.training_prior is not None and spec.prior is None:
-            raise ValueError("training_prior has no effect without class_prior. Give both.")
-        return read_prior(self.training_prior, spec.outcomes, "training_prior")
+        return read_prior(self.training_prior, spec.outcomes, spec.declared, "training_prior")
 
     def _stated(self, name: str) -> Any:
         """A parameter or, if that is None, the same one of our estimator inside."""
         if (value := getattr(self, name)) is not None:
             return value
-        *_, inner = unfitted_layers(self.estimator)
+        inner = final_step(self.estimator)
         if isinstance(inner, PlugInCostClassifier):
             return inner._stated(name)
-        return getattr(inner, name) if isinstance(inner, CostSensitiveClassifier) else None
+        return getattr(inner, name) if isinstance(inner, HasCosts) else None
 
     def _refuse_misplaced_formula(self) -> None:
         inherits = self.cost_matrix is None and is_formula(self._stated("cost_matrix"))
@@ -254,7 +250,7 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         if self.estimator is not None:
             return self.estimator
         needs_regressor |= is_precomputed(self.cost_matrix)
-        return Ridge() if needs_regressor else LogisticRegression(max_iter=1000)
+        return DefaultRegressor() if needs_regressor else DefaultClassifier(max_iter=1000)
 
     def _read_X(self, X: Any, *, reset: bool) -> Any:
         refuse_unreadable(X)

@@ -12,8 +12,8 @@ class Progress:
     With `verbose=1` it prints at most a line a second, and with 2 every step.
     """
 
-    def __init__(self, estimator: Any, context: Any, **data: Any) -> None:
-        self._estimator, self._context, self._data = estimator, context, data
+    def __init__(self, estimator: Any, context: Any, begin: Any, end: Any) -> None:
+        self._estimator, self._context, self._begin, self._end = estimator, context, begin, end
         self._verbose = getattr(estimator, "verbose", 0)
         self._started, self._printed = time.monotonic(), -float("inf")
 
@@ -23,8 +23,8 @@ class Progress:
         if self._context is None:
             return False
         step = self._context.subcontext(task_name="iteration")
-        step.call_on_fit_task_begin(estimator=self._estimator, **self._data)
-        return bool(step.call_on_fit_task_end(estimator=self._estimator, **self._data))
+        step.call_on_fit_task_begin(**self._begin)
+        return bool(step.call_on_fit_task_end(**self._end))
 
     def announce(self, message: str) -> None:
         """Print a milestone."""
@@ -37,12 +37,14 @@ class Progress:
 @contextmanager
 def reporting(estimator: Any, X: Any, y: Any, **metadata: Any) -> Iterator[Progress]:
     """The progress of one fit, which callbacks see as a task with one subtask for each step."""
-    if not getattr(estimator, "_skl_callbacks", None):
-        yield Progress(estimator, None)
-        return
     given = {name: values for name, values in metadata.items() if values is not None}
-    data = {"X": X, "y": y, "metadata": given}
-    context = estimator._init_callback_context(max_subtasks=None)
-    context.call_on_fit_task_begin(estimator=estimator, **data)
-    yield Progress(estimator, context, **data)
-    context.call_on_fit_task_end(estimator=estimator, **data, reconstruction_attributes={})
+    context, by_hook = estimator.callback_context(given)
+    if context is None:
+        yield Progress(estimator, None, None, None)
+        return
+    begin, end = (
+        {"estimator": estimator, "X": X, "y": y, "metadata": own} for own in by_hook.values()
+    )
+    context.call_on_fit_task_begin(**begin)
+    yield Progress(estimator, context, begin, end)
+    context.call_on_fit_task_end(**end, reconstruction_attributes={})

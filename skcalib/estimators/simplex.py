@@ -5,12 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from skcalib.estimators.convex import ConvexClassifier
+from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.theory.code import check_code, simplex_code
 from skcalib.theory.phi import Phi
 
 
-class SimplexCodingClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ConvexClassifier):
+class SimplexCodingClassifier(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, CostSensitiveLLWClassifier
+):
     """Linear or kernel classifier whose sum-zero scores are t = Qv, with v unconstrained.
 
     The penalty is on Qv, so every code gives the model of `CostSensitiveLLWClassifier`, whose
@@ -29,7 +31,7 @@ class SimplexCodingClassifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **ConvexClassifier._parameter_constraints,
+        **CostSensitiveLLWClassifier._parameter_constraints,
         "code": ["array-like", None],
     }
 

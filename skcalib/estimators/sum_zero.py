@@ -1,28 +1,32 @@
 """What the estimators that fit sum-zero scores share."""
 
-from collections.abc import Callable
-from copy import copy
-from numbers import Integral
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
-from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.validation import check_is_fitted
 
-from skcalib.costs.spec import shift
-from skcalib.data.rows import DaskRows, as_rows, is_dask
+from skcalib.costs.formula import refuse_formula
+from skcalib.costs.table import shift
+from skcalib.data.columns import FREE_TEXT
+from skcalib.data.examples import Examples
+from skcalib.data.fingerprint import Fingerprint
+from skcalib.data.hashing import row_hashes
+from skcalib.data.rows import as_rows
+from skcalib.data.splitting import seed_of
 from skcalib.data.training_set import TrainingSet
-from skcalib.decisions.choice import cheapest
-from skcalib.estimators.base import CostSensitiveClassifier
-from skcalib.estimators.progress import Progress
+from skcalib.decisions.pricing import cheapest
+from skcalib.estimators.base import CostSensitiveClassifier, atomic, refuse_unrouted
+from skcalib.estimators.progress import Progress, reporting
+from skcalib.inputs.containers import refuse_unreadable
 from skcalib.theory.bound import CalibrationBound
 from skcalib.theory.phi import Phi
 from skcalib.theory.table1 import TABLE_1
+from skcalib.utils.compat import StrOptions
 
 
 class SumZeroClassifier(CostSensitiveClassifier):
-    """Subclasses supply `_read_X`, `_fit_scores` and `_scores`."""
+    """Subclasses supply `_read_X`, `_fit_scores` and `sum_zero_scores`."""
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
         **CostSensitiveClassifier._parameter_constraints,
@@ -32,6 +36,43 @@ class SumZeroClassifier(CostSensitiveClassifier):
     }
     phi: str | Phi
     random_state: Any
+
+    @atomic
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, costs: Any = None) -> Self:
+        """Fit the model. If that fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n, d)
+            Features.
+        y : array-like of shape (n,) or (n, K)
+            Labels or, with ``cost_matrix="precomputed"``, the cost of each action on each row.
+        sample_weight : array-like of shape (n,), optional
+            Row weights.
+        costs : array-like of shape (n, K), optional
+            Per-example costs beside labels. They need metadata routing. Here and in `y`, NaN is a
+            cost that was not measured, and infinity an action that the row does not allow.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        refuse_unrouted(costs)
+        refuse_formula(self.cost_matrix, type(self).__name__)
+        with reporting(self, X, y, sample_weight=sample_weight, costs=costs) as progress:
+            X = self._as_table(X)
+            features = self._read_X(X, reset=True)
+            examples = Examples.of(self.cost_matrix, self.class_prior, X, y, sample_weight, costs)
+            self._adopt(examples)
+            (table, weights), hashes = examples.completed(), row_hashes(features)
+            data = TrainingSet.of(
+                as_rows(features), weights, hashes, table, examples.labels, self.cost_matrix_
+            )
+            self.calibration_bound_ = self._calibration_bound(table)
+            self._fit_scores(data, X, seed_of(self.random_state), progress)
+            self.training_fingerprint_ = Fingerprint.of(features, examples.y, examples.spec, hashes)
+        return self
 
     def decision_function(self, X: Any) -> Any:
         """Scores that sum to zero on each row; the highest is the chosen action.
@@ -58,51 +99,35 @@ class SumZeroClassifier(CostSensitiveClassifier):
             Features.
         available : array-like of bool of shape (n, K), optional
             The actions allowed on each row, in the order of `classes_`. A data frame's columns
-            are matched by name. With a Dask X, it may be a Dask array too.
+            are matched by name, and True allows all. A model that was fitted on infinite costs
+            needs it.
 
         Returns
         -------
         ndarray of shape (n,)
             Elements of `classes_`. A Dask X gives a lazy Dask array.
         """
-        best: Any = cheapest(-self.sum_zero_scores(X), self.classes_, available, X)
-        if is_dask(best):
-            return best.map_blocks(self.classes_.take, meta=self.classes_[:0])
-        return self.classes_.take(best)
+        return cheapest(-self.sum_zero_scores(X), self.cost_spec(), available, X)
 
     def sum_zero_scores(self, X: Any) -> Any:
         """`decision_function` as an (n, K) array, also for two actions."""
-        check_is_fitted(self)
-        X = self._read_X(X, reset=False)
-        if is_dask(X):
-            # A refit replaces the attributes, so a shallow copy keeps today's model for later.
-            return DaskRows(X).lazily(copy(self)._scores, len(self.classes_))
-        return self._scores(X)
-
-    def _scores(self, X: Any) -> np.ndarray:
         raise NotImplementedError
 
-    def _fit_scores(self, data: TrainingSet, seed: int, progress: Progress) -> None:
+    def _as_table(self, X: Any) -> Any:
+        """X, with a list of dicts as a data frame."""
+        refuse_unreadable(X)
+        is_flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+        first = next(iter(X), None) if is_flat else None
+        if isinstance(first, str):
+            raise ValueError(FREE_TEXT)
+        if not isinstance(first, Mapping):
+            return X
+        return import_module("pandas").DataFrame(
+            list(X), columns=getattr(self, "feature_names_in_", None)
+        )
+
+    def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
         raise NotImplementedError
-
-    def _fit(
-        self,
-        X: Any,
-        labels: np.ndarray | None,
-        table: np.ndarray,
-        weights: np.ndarray,
-        hashes: Callable[[], np.ndarray],
-        progress: Progress,
-    ) -> None:
-        data = TrainingSet.of(as_rows(X), weights, hashes(), table, labels, self.cost_matrix_)
-        self.calibration_bound_ = self._calibration_bound(table)
-        self._fit_scores(data, self._seed(), progress)
-
-    def _seed(self) -> int:
-        # Building a RandomState is slow next to a small fit.
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state) % 2**30
-        return int(check_random_state(self.random_state).randint(2**30))
 
     def _calibration_bound(self, table: np.ndarray) -> CalibrationBound:
         if self.cost_matrix_ is not None:

@@ -1,18 +1,21 @@
-"""What the boosted and ensemble estimators share: expected costs and class probabilities."""
+"""What the boosted and ensemble estimators share: raw tables, expected costs and probabilities."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skcalib.boosting.cost_model import CostModel, Request
 from skcalib.boosting.objectives import check_boostable
 from skcalib.costs.spec import is_precomputed
+from skcalib.data.columns import TableReader
+from skcalib.data.rows import is_dask
 from skcalib.data.task import Inputs, Task
 from skcalib.data.training_set import TrainingSet
 from skcalib.estimators.progress import Progress
-from skcalib.estimators.tabular import TabularClassifier
+from skcalib.estimators.sum_zero import SumZeroClassifier
+from skcalib.inputs.containers import is_frame
 from skcalib.utils.extras import require
 
 
@@ -24,9 +27,11 @@ def _has_outcomes(estimator: Any) -> bool:
     return True
 
 
-class TreeClassifier(TabularClassifier):
+class TreeClassifier(SumZeroClassifier):
     """Subclasses supply `_fit_scores`, which sets `_model`."""
 
+    categorical_features: Any
+    categories_: list[Any]
     _model: CostModel
 
     def predict_costs(self, X: Any, *, shifted: bool = False) -> np.ndarray:
@@ -75,7 +80,31 @@ class TreeClassifier(TabularClassifier):
 
     def _inputs(self, X: Any) -> Inputs:
         check_is_fitted(self)
+        X = self._as_table(X)
         return Inputs(self._read_X(X, reset=False), X)
+
+    def _read_X(self, X: Any, *, reset: bool) -> Any:
+        if is_dask(X := self._as_table(X)):
+            raise ValueError(
+                "Trees need X in memory. Pass X.compute(), or use CostSensitiveLLWClassifier."
+            )
+        has_categories = self.categorical_features is not None if reset else any(self.categories_)
+        if is_frame(X):
+            if 0 in X.shape:
+                raise ValueError(
+                    f"X needs at least one row and one column, but has shape {X.shape}."
+                )
+            validate_data(self, X, reset=reset, skip_check_array=True)
+        elif has_categories:
+            X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        else:
+            options = {"ensure_all_finite": "allow-nan", "dtype": [np.float64, np.float32]}
+            X = validate_data(self, X, reset=reset, accept_sparse="csr", **options)
+        if reset:
+            self._reader = TableReader.fit(X, self.categorical_features)
+            columns: Any = self._reader.columns or [None] * X.shape[1]
+            self.categories_ = [each and (each.categories or None) for each in columns]
+        return self._reader.read_finite(X)
 
     def _request(
         self, data: TrainingSet, seed: int, progress: Progress, given: Any = None
@@ -84,7 +113,12 @@ class TreeClassifier(TabularClassifier):
         loss = self.calibration_bound_.loss
         check_boostable(loss)
         inputs = Inputs(data.rows.X, given)
-        task, order = Task.of(data, inputs, self._categorical_columns(), seed, progress)
+        task, order = Task.of(data, inputs, self._reader.categorical, seed, progress)
         return Request(
             data, task, order, loss, 0 if self.outcomes_ is None else len(self.outcomes_)
         )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

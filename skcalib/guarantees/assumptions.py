@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib.costs.metrics import read_weights
-from skcalib.costs.spec import CostSpec, check_max_cost, finite_range
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.table import check_max_cost, finite_range
+from skcalib.guarantees.confidence.sample import Extent, PriorSample, Sample
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.sample import Extent, PriorSample, Sample
+from skcalib.inputs.vectors import read_weights
 
 
 class CostRange(NamedTuple):
-    """Limits on every cost; with a matrix, one pair for each true class."""
+    """The least and the largest possible cost; with a matrix, one pair for each true class."""
 
     low: Extent
     high: Extent
@@ -68,8 +69,8 @@ def check_min_cost(costs: np.ndarray, min_cost: float) -> None:
         )
 
 
-def with_observed_limits(spec: CostSpec, table: np.ndarray, options: Options) -> Options:
-    """The options, with the most extreme values seen in place of the limits that they lack."""
+def with_observed_ranges(spec: CostSpec, table: np.ndarray, options: Options) -> Options:
+    """The options, with the most extreme values seen for the ends of ranges that they lack."""
     found: dict[str, Any] = {}
     if spec.matrix is None:
         seen = _seen(spec, table)
@@ -89,7 +90,7 @@ def sample_of(
     if (prior := spec.with_prior(options.class_prior).prior) is not None:
         _check_reweighting(labels, options)
         assert labels is not None
-        return PriorSample(labels, prior), [
+        return PriorSample(labels, prior, options.method), [
             "within each class, the held-out rows are independent draws from the population that "
             "the rule will meet, and did not shape the rule",
             "the classes will be as frequent as class_prior says",
@@ -115,6 +116,12 @@ def sample_of(
         seen = ", the largest seen" if "max_weight" in options.observed else ""
         words.append(f"each weight depends on its own row alone, and none exceeds {limit:g}{seen}")
     return Sample(len(table), options.groups, weights, options.method), words
+
+
+def check_ranges(spec: CostSpec, table: np.ndarray, y: Any, options: Options) -> None:
+    """Raise if any row, held out or not, refutes the stated range of the costs or weights."""
+    cost_range(spec, table, options)
+    sample_of(spec, table, spec.labels(y), options)
 
 
 def _seen(spec: CostSpec, table: np.ndarray) -> np.ndarray:

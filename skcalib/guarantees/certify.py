@@ -2,15 +2,13 @@
 
 from typing import Any
 
-from skcalib.costs.labels import encode
-from skcalib.costs.matrix import refuse_unrelated
 from skcalib.costs.spec import CostSpec
-from skcalib.costs.tables import check_same_rows
-from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.evidence import Evidence
-from skcalib.guarantees.issue import issue
 from skcalib.guarantees.observe import observe, with_cells
-from skcalib.guarantees.options import Options, is_column, is_model
+from skcalib.guarantees.options import Options, is_model, refuse_subgroups
+from skcalib.guarantees.reporting.assembly import make_certificate
+from skcalib.guarantees.reporting.certificate import RiskCertificate
+from skcalib.inputs.containers import check_same_rows
 
 
 def certify(
@@ -46,7 +44,7 @@ def certify(
         What is judged is its own `predict`. Any classifier will do, given its costs.
     X, y : array-like
         Held-out rows that did not shape the model. Our estimators refuse their training rows.
-    baseline : fitted model, array-like of shape (n,) or one action, optional
+    baseline : fitted model, function of X, array-like of shape (n,) or one action, optional
         The rule to beat, or its decisions. By default, the best constant action.
     limits : Limit or list of Limit, optional
         Rates to check. Each has its own bound.
@@ -76,7 +74,7 @@ def certify(
     cells : array-like of shape (n,) or callable, optional
         A partition of the inputs, fixed in advance. The excess is then over the best rule on it.
     groups : array-like of shape (n,), optional
-        The independent unit of each row. Bounds then speak of the mean cost of a typical group.
+        The independent unit of each row. Costs and rates are then those of the average group.
     sample_weight : array-like of shape (n,), optional
         Importance of each row; bounds then speak of the weighted mean. Needs `max_weight`.
     max_weight : float, optional
@@ -91,7 +89,8 @@ def certify(
         The bounds, and the assumption behind them.
     """
     options = Options.among(locals())
-    return issue(observe(model, X, y, options), options)
+    refuse_subgroups(groups)
+    return make_certificate(observe(model, X, y, options), options)
 
 
 def certify_decisions(
@@ -141,15 +140,12 @@ def certify_decisions(
         The bounds, and the assumption behind them.
     """
     options = Options.among(locals())
-    if is_model(baseline) or callable(cells):
+    if is_model(baseline) or callable(baseline) or callable(cells):
         raise ValueError("There is no X here: give baseline and cells as arrays, or use certify.")
     check_same_rows(decisions, "decisions", y=y)
     options.check_rows(y=y, decisions=decisions)
-    taken = [*encode(decisions)[0], *(encode(baseline)[0] if is_column(baseline) else [])]
-    spec = CostSpec.resolve(cost_matrix, y, costs, encode(taken)[0])
-    if spec.zero_one:
-        refuse_unrelated(y, decisions)
+    refuse_subgroups(groups)
+    spec = CostSpec.resolve(cost_matrix, y, costs, decisions=decisions)
     evidence = Evidence.of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")
-    if baseline is not None:
-        evidence = evidence.against(baseline, "the baseline's decisions")
-    return issue(evidence if cells is None else with_cells(evidence, cells), options)
+    evidence = evidence.against(baseline)
+    return make_certificate(evidence if cells is None else with_cells(evidence, cells), options)

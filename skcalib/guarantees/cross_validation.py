@@ -1,19 +1,17 @@
 """Cross-validation that reports bounds."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, check_cv
 from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
-from skcalib.costs.models import cost_table
-from skcalib.guarantees.assumptions import sample_of, with_observed_limits
-from skcalib.guarantees.certificate import RiskCertificate
-from skcalib.guarantees.evidence import labels_of
-from skcalib.guarantees.holdout import certify_on, check_disjoint, fit_on, splittable
+from skcalib.data.splitting import certifying_splits
+from skcalib.guarantees.assumptions import check_ranges, sample_of, with_observed_ranges
+from skcalib.guarantees.holdout import certify_on, fit_on, splittable
 from skcalib.guarantees.options import Options
+from skcalib.guarantees.reporting.certificate import RiskCertificate
+from skcalib.models.running import cost_table
 
 _COLUMNS = (
     "risk",
@@ -76,8 +74,8 @@ def cross_validate_bounds(
     options = Options(groups=groups, **certify_options)
     X, y = splittable(X, y, options)
     folds = Parallel(n_jobs=n_jobs)(
-        delayed(_one_fold)(model, X, y, np.asarray(train), np.asarray(test), options)
-        for train, test in _splitter(cv, groups, random_state).split(X, y, groups)
+        delayed(_one_fold)(model, X, y, train, test, options)
+        for train, test in certifying_splits(X, y, groups, random_state, cv=cv)
     )
     certificates = [certificate for certificate, _ in folds]
     results = Bunch(**{n: np.array([getattr(c, n) for c in certificates], float) for n in _COLUMNS})
@@ -88,29 +86,13 @@ def cross_validate_bounds(
     return results
 
 
-def _splitter(cv: Any, groups: Any, random_state: Any) -> Any:
-    """Folds that are random samples. Left to itself, GroupKFold puts the largest groups first."""
-    if isinstance(cv, StratifiedGroupKFold):
-        raise ValueError(
-            "StratifiedGroupKFold deals groups by their size and labels, so its folds are not "
-            "random samples and no bound would be valid. Pass cv as an integer, with groups."
-        )
-    if isinstance(cv, GroupKFold) and not cv.shuffle:
-        return GroupKFold(cv.n_splits, shuffle=True, random_state=random_state)
-    if isinstance(cv, Integral):
-        return (KFold if groups is None else GroupKFold)(
-            cv, shuffle=True, random_state=random_state
-        )
-    return check_cv(cv)
-
-
 def _one_fold(
     model: Any, X: Any, y: Any, train: np.ndarray, test: np.ndarray, options: Options
 ) -> tuple[RiskCertificate, float]:
-    check_disjoint(train, test, options.groups)
     fitted = fit_on(model, X, y, options, train)
     spec, table = cost_table(fitted, X, y, options.cost_matrix, options.costs)
-    options, labels = with_observed_limits(spec, table, options), labels_of(spec, y)
+    options, labels = with_observed_ranges(spec, table, options), spec.labels(y)
+    check_ranges(spec, table, y, options)
     certificate = certify_on(fitted, X, y, options, train, test)
     constants = table[:, ~np.isinf(table).any(axis=0)]
 

@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
-from skcalib.costs.models import unwrap
-from skcalib.costs.protocols import HasDualityGap
-from skcalib.guarantees.cells import cost_bound
 from skcalib.guarantees.evidence import Evidence, Scores
-from skcalib.guarantees.excess import Excess, bound_excess
-from skcalib.guarantees.observe import observe, refit_scores, with_limits_seen
+from skcalib.guarantees.excess.bounds import Excess, bound_excess
+from skcalib.guarantees.excess.cells import cost_bound
+from skcalib.guarantees.excess.regret import known_costs
+from skcalib.guarantees.observe import observe, with_ranges_seen
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.regret import known_costs
+from skcalib.models.layers import unwrap
+from skcalib.models.protocols import HasDualityGap
 from skcalib.theory.bound import rounded_down, rounded_up
 from skcalib.theory.margin import surrogate
+from skcalib.utils.compat import take_rows
 from skcalib.utils.formats import Stored
 from skcalib.utils.muting import muted
 
@@ -83,7 +83,7 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
         `optimisation`, `estimation`, `approximation` and `regret`, each marked exact, bound or
         estimate; with a `Challenger`, also the bounds on what is avoidable.
     """
-    options = with_limits_seen(model, X, y, Options(**certify_options))
+    options = with_ranges_seen(model, X, y, Options(**certify_options))
     evidence = observe(model, X, y, options)
     if evidence.scores is None:
         raise ValueError(f"decompose_risk needs a model with sum-zero scores. {evidence.unscored}")
@@ -106,7 +106,7 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
         np.arange(len(evidence.columns))[evidence.scores.rows],
         evidence.scores.sample.shares,
     )
-    best = _best_in_class(estimator, _safe_indexing(features, rows), rho, weights)
+    best = _best_in_class(estimator, take_rows(features, rows), rho, weights)
     approximation = min(_mean_regret(evidence.scores, best, rho), whole)
     return RiskDecomposition(
         optimisation,
@@ -136,14 +136,14 @@ def _regret(evidence: Evidence, excess: Excess, rho: np.ndarray | None) -> Error
 
 def _avoidable(evidence: Evidence, excess: Excess, error: float) -> dict[str, ErrorTerm]:
     """The certificate's bounds on the avoidable cost, where they say more than the cost does."""
-    terms, ceiling = {}, cost_bound(evidence, error)
+    terms, cap = {}, cost_bound(evidence, error)
     if excess.lower > 0:
         note = "the reference costs this much less"
         terms["excess_lower_bound"] = ErrorTerm(excess.lower, "lower bound", note)
-    if excess.upper.get("challenger", np.inf) < ceiling:
+    if excess.upper.get("challenger", np.inf) < cap:
         note = f"if {excess.curve_assumption}"
         terms["excess_bound"] = ErrorTerm(excess.upper["challenger"], "bound", note)
-    if "calibration" in excess.upper and (bound := excess.calibration_bound or 0.0) < ceiling:
+    if "calibration" in excess.upper and (bound := excess.calibration_bound or 0.0) < cap:
         note = f"if {'; '.join(excess.regret_assumptions)}"
         terms["calibration_bound"] = ErrorTerm(bound, "bound", note)
     return terms
@@ -191,4 +191,5 @@ def _best_in_class(
     twice = np.tile(np.arange(len(rho)), 2)
     table = np.vstack([rho * is_least, rho * ~is_least])
     with muted(UserWarning, message="The action"):
-        return refit_scores(refit, features, twice, table, weights[twice])
+        refit.fit(take_rows(features, twice), table, weights[twice])
+    return np.asarray(refit.sum_zero_scores(features))

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib.costs.labels import encode, plain, positions
-from skcalib.costs.models import refuse_forbidden
-from skcalib.costs.spec import CostSpec, chosen
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.table import chosen
 from skcalib.guarantees.assumptions import CostRange, cost_range, sample_of
+from skcalib.guarantees.confidence.sample import Sample
 from skcalib.guarantees.options import Options
-from skcalib.guarantees.sample import Sample
+from skcalib.inputs.labels import plain
 from skcalib.theory.bound import CalibrationBound
 
 
@@ -35,19 +35,25 @@ class Rival(NamedTuple):
     scores: np.ndarray | None = None
 
 
-class LearningCurve(NamedTuple):
-    """A challenger's copies on 1/`shrink` of its rows, `ratio` times as far from optimal."""
+class LearningCurves(NamedTuple):
+    """Models with copies on 1/`shrink` of their rows, `ratio` times as far from optimal.
 
-    copies: list[Rival]
+    Each curve is the full model and then its copies. The assumption need hold for only one.
+    """
+
+    curves: list[list[Rival]]
     shrink: float
     ratio: float
 
 
-class Baseline(NamedTuple):
-    """The actions of the rule to beat, and what to call it."""
+@dataclass(frozen=True)
+class Baseline:
+    """The rule to beat: its actions or, without those, the best of some constant actions."""
 
-    columns: np.ndarray
-    name: str
+    name: str = "the best constant action"
+    columns: np.ndarray | None = None
+    #: The columns of the constant actions in question. None is all, or a rule that is no constant.
+    constants: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -63,8 +69,7 @@ class Evidence:
     sample: Sample
     assumptions: tuple[str, ...]
     rule: str
-    #: None stands for the best constant action.
-    baseline: Baseline | None = None
+    baseline: Baseline = Baseline()
     #: A hash of each row's cell.
     cells: np.ndarray | None = None
     scores: Scores | None = None
@@ -72,7 +77,7 @@ class Evidence:
     unscored: str = ""
     conditional_costs: np.ndarray | None = None
     reference: Rival | None = None
-    curve: LearningCurve | None = None
+    learning: LearningCurves | None = None
 
     @classmethod
     def of(
@@ -80,27 +85,29 @@ class Evidence:
     ) -> "Evidence":
         """The evidence that the decisions alone give."""
         spec = spec.with_prior(options.class_prior)
-        labels, limits = labels_of(spec, y), cost_range(spec, table, options)
+        labels, extent = spec.labels(y), cost_range(spec, table, options)
         sample, words = sample_of(spec, table, labels, options)
-        words.append(limits.assumption)
+        words.append(extent.assumption)
         if np.isinf(table).any():
             words.append("the actions allowed on a row are known when deciding")
-        columns = allowed_columns(spec, table, decisions)
-        return cls(spec, table, labels, columns, limits, sample, tuple(filter(None, words)), rule)
+        columns = spec.allowed_columns(decisions, table)
+        return cls(spec, table, labels, columns, extent, sample, tuple(filter(None, words)), rule)
 
-    def against(self, baseline: Any, name: str) -> "Evidence":
-        """With a baseline: its decision on each row, or one action for all."""
-        if np.ndim(baseline) == 0:
+    def against(self, baseline: Any, name: str = "the baseline's decisions") -> "Evidence":
+        """With a baseline: its decision on each row, one action for all, or None for the default."""
+        if baseline is None or isinstance(baseline, Baseline):
+            return replace(self, baseline=baseline or self.baseline)
+        if is_constant := np.ndim(baseline) == 0:
             name = f"always choosing {plain([baseline])[0]!r}"
             baseline = np.full(len(self.table), baseline)
         try:
-            columns = allowed_columns(self.spec, self.table, baseline)
+            columns = self.spec.allowed_columns(baseline, self.table, "baseline")
         except ValueError as error:
             raise ValueError(
                 f"The baseline cannot be judged. {error} If it predicts classes, map those to "
                 "actions and pass the decisions as baseline."
             ) from error
-        return replace(self, baseline=Baseline(columns, name))
+        return replace(self, baseline=Baseline(name, columns, columns[:1] if is_constant else None))
 
     @cached_property
     def is_complete(self) -> bool:
@@ -139,19 +146,4 @@ class Evidence:
         return self.surpluses.max(axis=0)
 
     def _filled(self, costs: np.ndarray, value: Any) -> np.ndarray:
-        return costs if self.is_complete else np.where(np.isnan(costs), value, costs)
-
-
-def labels_of(spec: CostSpec, y: Any) -> np.ndarray | None:
-    """Each row's index into the outcomes, or -1 for a class that 0-1 cost does not name."""
-    if spec.outcomes is None:
-        return None
-    distinct, codes = encode(y)
-    return positions(distinct, spec.outcomes)[codes]
-
-
-def allowed_columns(spec: CostSpec, table: np.ndarray, decisions: Any) -> np.ndarray:
-    """The table column of each decision, none of which may be forbidden on its row."""
-    columns = spec.columns_of(decisions)
-    refuse_forbidden(spec, table, columns)
-    return columns
+        return np.where(gaps, value, costs) if (gaps := np.isnan(costs)).any() else costs

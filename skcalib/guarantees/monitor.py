@@ -4,15 +4,16 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils import check_scalar
 
-from skcalib.costs.labels import encode, plain
-from skcalib.costs.matrix import refuse_unrelated
-from skcalib.costs.spec import CostSpec, chosen, is_precomputed
-from skcalib.costs.tables import check_same_rows, n_rows
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.table import chosen
+from skcalib.data.splitting import units_of
 from skcalib.guarantees.assumptions import check_min_cost
-from skcalib.guarantees.confidence import error_probability
-from skcalib.guarantees.evidence import allowed_columns
+from skcalib.guarantees.confidence.methods import error_probability
+from skcalib.guarantees.limits.rates import basis
+from skcalib.inputs.containers import check_same_rows, n_rows
+from skcalib.inputs.labels import plain, positions, read_decisions, read_truths
 from skcalib.utils.formats import Stored
 
 #: The best stake is about the rise times the threshold over the variance; one of these is near it.
@@ -23,7 +24,6 @@ _LATER_SHARE = 0.5
 _START_SCALE = 100
 #: The history is thinned by half whenever it grows past this, which keeps memory constant.
 _MOST_POINTS = 512
-_BLOCK_ROWS = 4096
 
 
 class CostMonitor(Stored):
@@ -44,14 +44,14 @@ class CostMonitor(Stored):
     min_cost : float, optional
         A limit that no per-example cost ever goes under; 0 by default.
     classes : array-like, optional
-        The labels that unlabelled costs stand for, in sorted order, unless the first rows show all.
+        All the labels, sorted. Unlabelled costs need them, unless the first rows show all.
 
     Attributes
     ----------
     alarm_ : bool
         Whether the alarm has come. It stays on.
     alarm_row_ : int or None
-        How many rows had been seen when it came; with `groups`, by the end of that call.
+        How many rows had been seen by the end of the `update` in which it came.
     n_seen_, n_unmeasured_ : int
         Rows seen, and those of them whose cost was NaN, which count as `min_cost`.
     mean_cost_ : float
@@ -59,7 +59,7 @@ class CostMonitor(Stored):
     evidence_ : float
         The latest evidence of a rise. The alarm comes when it reaches 1 / (1 − `confidence`).
     history_ : ndarray of shape (at most 512, 3)
-        At even steps: rows seen, their mean cost, and the natural log of the evidence.
+        After some of the updates: rows seen, their mean cost, and the natural log of the evidence.
 
     Examples
     --------
@@ -93,7 +93,8 @@ class CostMonitor(Stored):
         self.n_unmeasured_, self._had_costs = 0, False
         self.history_ = np.empty((0, 3))
         self._log_wealth = np.full(len(_STAKES), -np.inf)
-        self._n_units, self._total_cost, self._stride = 0, 0.0, 1
+        self._n_units, self._total_cost, self._is_grouped = 0, 0.0, False
+        self._known: list[Any] = []
 
     @property
     def alarm_(self) -> bool:
@@ -102,7 +103,9 @@ class CostMonitor(Stored):
     def update(
         self, y: Any, decisions: Any, *, costs: Any = None, groups: Any = None, X: Any = None
     ) -> Self:
-        """Take the next rows, in the order in which they were decided. Bad input changes nothing.
+        """Take the next rows, in any order. Bad input changes nothing.
+
+        Each call is one look, so the alarm can come only as often as this is called.
 
         Parameters
         ----------
@@ -127,19 +130,16 @@ class CostMonitor(Stored):
         if n_rows(decisions) == n_rows(y) == 0:
             return self
         check_same_rows(decisions, "decisions", y=y, groups=groups)
+        units = units_of(groups, n_rows(decisions))
         paid, least = self._paid(y, decisions, costs, X)
-        rows, is_measured = np.arange(1, len(paid) + 1), ~np.isnan(paid)
+        is_measured = ~np.isnan(paid)
         paid = np.where(is_measured, paid, least)
         if groups is not None:
-            # In random order: by first appearance, large groups would come first.
-            unit = encode(groups)[1]
-            means = np.bincount(unit, paid) / np.bincount(unit)
-            paid = np.random.default_rng(self._n_units).permutation(means)
-            rows = np.full(len(paid), len(unit))
-        for block in gen_batches(len(paid), _BLOCK_ROWS):
-            self._bet(paid[block], self.n_seen_ + rows[block], least)
-        self.n_seen_ += n_rows(decisions)
+            paid = np.bincount(units, paid) / np.bincount(units)
+        self.n_seen_ += len(is_measured)
         self.n_unmeasured_ += int(np.count_nonzero(~is_measured))
+        self._bet(np.sort(paid), least)
+        self._is_grouped |= groups is not None
         self._had_costs = costs is not None
         return self
 
@@ -147,7 +147,7 @@ class CostMonitor(Stored):
         limit = f"the threshold of {self.threshold:.4g}"
         if not self.n_seen_:
             return f"No rows have been seen yet against {limit}."
-        seen = f"The mean cost of the {self.n_seen_:,} rows seen is {self.mean_cost_:.4g}."
+        seen = f"The mean cost of the {self.n_seen_:,} rows seen is {self.mean_cost_:.4g}{basis(self._is_grouped, False)}."
         if self.n_unmeasured_:
             seen += f" That counts {self.n_unmeasured_:,} unmeasured costs as the least possible."
         if not self.alarm_:
@@ -164,58 +164,56 @@ class CostMonitor(Stored):
                 "Pass costs= in every update or in none: the costs must stay the same."
             )
         spec = self._spec(y, decisions, costs)
-        if spec.zero_one:
-            refuse_unrelated(y, decisions)
         table = spec.table(y, costs, X)
-        paid = chosen(table, allowed_columns(spec, table, decisions))
+        paid = chosen(table, spec.allowed_columns(decisions, table))
         least = (self.min_cost or 0.0) if spec.matrix is None else float(spec.matrix.min())
         check_min_cost(np.where(np.isnan(table), least, table), least)
         if self.threshold <= least:
             raise ValueError(f"threshold must be above the least possible cost, {least:g}.")
-        self.classes = spec.outcomes if self.classes is None and not spec.zero_one else self.classes
+        self._known = [] if spec.outcomes is None else plain(spec.outcomes)
         return paid, least
 
     def _spec(self, y: Any, decisions: Any, costs: Any) -> CostSpec:
-        classes, stated = self.classes, self.cost_matrix if costs is None else costs
-        is_labelled = (
-            is_precomputed(stated) or hasattr(stated, "columns") or hasattr(stated, "items")
-        )
-        if classes is None and stated is not None and not is_labelled:
-            seen, size = plain([*encode(y)[0], *encode(decisions)[0]]), np.shape(stated)[-1]
-            if len(set(seen)) < size:
+        stated = self.cost_matrix if costs is None else costs
+        known = self._known if self.classes is None else plain(self.classes)
+        if not known and isinstance(stated, list | tuple | np.ndarray) and np.ndim(stated) == 2:
+            seen = {
+                *plain(read_truths(y).distinct),
+                *plain(read_decisions(decisions, "decisions").distinct),
+            }
+            if len(seen) < np.shape(stated)[1]:
                 raise ValueError(
-                    f"These rows show only the labels {sorted(set(seen), key=str)}, so it is "
-                    f"unclear which {size} the costs stand for. Pass classes=model.classes_ to "
-                    "CostMonitor."
+                    f"These rows show only the labels {sorted(seen, key=str)}, so it is unclear "
+                    f"which {np.shape(stated)[1]} the costs stand for. Pass classes=model.classes_ "
+                    "to CostMonitor."
                 )
-        known = encode(decisions)[0] if classes is None or stated is None else classes
-        return CostSpec.resolve(self.cost_matrix, y, costs, known)
+        spec = CostSpec.resolve(self.cost_matrix, y, costs, known or None, decisions)
+        strangers = plain(spec.actions[positions(spec.actions, known) < 0])
+        if self.classes is not None and spec.zero_one and strangers:
+            raise ValueError(
+                f"The label {strangers[0]!r} is none of the classes {known}. Leave out the rows "
+                "whose outcome is not known."
+            )
+        return spec
 
-    def _bet(self, paid: np.ndarray, rows: np.ndarray, least: float) -> None:
-        times = self._n_units + np.arange(len(paid) + 1)
+    def _bet(self, paid: np.ndarray, least: float) -> None:
+        """Bets start and are looked at only between calls, so the order within one is no matter."""
+        times = self._n_units + np.array([0, len(paid)])
         unstarted = np.where(times > 0, _LATER_SHARE / np.sqrt(1 + times / _START_SCALE), 1.0)
         gains = (paid - self.threshold) / (self.threshold - least)
-        growth = np.cumsum(np.log1p(np.outer(_STAKES, gains)), axis=1)
-        # W ← (W + started)·factor on every row, as a running sum in logarithms.
-        started = np.log(-np.diff(unstarted)) - np.c_[np.zeros(len(_STAKES)), growth[:, :-1]]
-        wealth = growth + np.logaddexp.accumulate(np.c_[self._log_wealth, started], axis=1)[:, 1:]
-        top = np.maximum(wealth.max(axis=0), 0.0)
-        log_evidence = top + np.log(
-            np.exp(wealth - top).mean(axis=0) + unstarted[1:] * np.exp(-top)
+        growth = np.array([np.log1p(stake * gains).sum() for stake in _STAKES])
+        self._log_wealth = (
+            np.logaddexp(self._log_wealth, np.log(unstarted[0] - unstarted[1])) + growth
         )
-        alarms = np.flatnonzero(log_evidence >= -np.log(1 - self.confidence))
-        if alarms.size and not self.alarm_:
-            self.alarm_row_ = int(rows[alarms[0]])
-        means = (self._total_cost + np.cumsum(paid)) / times[1:]
-        self._record(np.c_[rows, means, log_evidence], times[1:])
-        self._log_wealth, self._n_units = wealth[:, -1].copy(), int(times[-1])
-        self._total_cost += float(paid.sum())
-        self.mean_cost_, self.evidence_ = (
-            float(means[-1]),
-            float(np.exp(min(log_evidence[-1], 700))),
+        log_evidence = np.logaddexp.reduce(
+            [*(self._log_wealth - np.log(len(_STAKES))), np.log(unstarted[1])]
         )
-
-    def _record(self, points: np.ndarray, times: np.ndarray) -> None:
-        self.history_ = np.vstack([self.history_, points[times % self._stride == 0]])
-        while len(self.history_) > _MOST_POINTS:
-            self.history_, self._stride = self.history_[1::2].copy(), 2 * self._stride
+        if log_evidence >= -np.log(1 - self.confidence) and not self.alarm_:
+            self.alarm_row_ = self.n_seen_
+        self._n_units, self._total_cost = int(times[1]), self._total_cost + float(paid.sum())
+        self.mean_cost_ = self._total_cost / self._n_units
+        self.evidence_ = float(np.exp(min(log_evidence, 700)))
+        self.history_ = np.vstack([self.history_, [self.n_seen_, self.mean_cost_, log_evidence]])
+        if len(self.history_) > _MOST_POINTS:
+            steps = np.linspace(0, self.n_seen_, _MOST_POINTS // 2)
+            self.history_ = self.history_[np.unique(np.searchsorted(self.history_[:, 0], steps))]

@@ -1,32 +1,32 @@
-"""Running models on held-out rows. No other file of this folder calls a model's methods."""
+"""Running a model, its baseline and its reference on held-out rows, to gather the evidence."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing, check_consistent_length
 
-from skcalib.costs.models import cost_table, decisions_of, own_costs, unwrap
-from skcalib.costs.protocols import HasCosts, HasLearningCurve, HasSumZeroScores, PredictsCosts
-from skcalib.costs.spec import CostSpec, chosen, shift
-from skcalib.costs.tables import warn_if_reordered
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.table import chosen, shift
 from skcalib.data.hashing import mix, row_hashes
-from skcalib.guarantees.assumptions import with_observed_limits
-from skcalib.guarantees.evidence import Evidence, LearningCurve, Rival, Scores
-from skcalib.guarantees.options import Options, is_model
-from skcalib.guarantees.sample import Sample
+from skcalib.estimates.sources import costs_of, gives_only_scores, scores_of
+from skcalib.guarantees.assumptions import with_observed_ranges
+from skcalib.guarantees.confidence.sample import Sample
+from skcalib.guarantees.evidence import Evidence, LearningCurves, Rival, Scores
+from skcalib.guarantees.options import Options, is_column, is_model
+from skcalib.inputs.containers import check_same_rows
+from skcalib.models.layers import unwrap
+from skcalib.models.protocols import HasCosts, HasLearningCurve, HasSumZeroScores
+from skcalib.models.running import cost_table, decisions_of, own_costs
+from skcalib.utils.compat import take_rows
 
 #: The surrogate costs a second prediction and more, so of more rows it uses a random part, unless
 #: the user has vouched for its regret. The bounds on cost always use every row.
 _MOST_SCORED_ROWS = 100_000
-#: Costs implied by scores differ by at most this factor: φ′ vanishes on a hopeless action.
-_WIDEST_IMPLIED_RATIO = 1e4
 
 
 def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
     """The record of the model, and of the baseline and reference in the options, on these rows."""
     options.check_rows(X=X, y=y)
-    warn_if_reordered(y, X, "X")
     spec, table = cost_table(model, X, y, options.cost_matrix, options.costs)
     estimator, features = unwrap(model, X)
     if spec.zero_one and own_costs(estimator) is None:
@@ -34,6 +34,8 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
             f"{type(estimator).__name__} has no costs of its own: pass cost_matrix or costs. For "
             "the error rate, pass cost_matrix=1 - np.eye(n_classes)."
         )
+    if options.available is not None:
+        table = np.where(options.available, table, np.inf)
     refuse_seen(estimator, features, y, "model", options)
     evidence = Evidence.of(
         spec, table, y, decisions_of(model, X, spec, table), options, _name(model)
@@ -44,8 +46,10 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
         refuse_seen(*unwrap(baseline, X), y, "baseline", options)
         name = f"the baseline, {_name(baseline)}"
         evidence = evidence.against(decisions_of(baseline, X, spec, table), name)
-    elif baseline is not None:
-        evidence = evidence.against(baseline, "the baseline's decisions")
+    else:
+        decisions = baseline(X) if callable(baseline) else baseline
+        check_same_rows(decisions if is_column(decisions) else None, "baseline", X=X)
+        evidence = evidence.against(decisions)
     if isinstance(estimator, HasSumZeroScores):
         evidence = _with_scores(evidence, estimator, features, options)
     elif options.states_regret:
@@ -59,27 +63,20 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
     return evidence if options.reference is None else _with_reference(evidence, X, y, options)
 
 
-def with_limits_seen(model: Any, X: Any, y: Any, options: Options) -> Options:
-    """The options, with the extremes of these rows for the limits that nobody stated."""
-    return with_observed_limits(
+def with_ranges_seen(model: Any, X: Any, y: Any, options: Options) -> Options:
+    """The options, with the extremes of these rows for the ranges that nobody stated."""
+    return with_observed_ranges(
         *cost_table(model, X, y, options.cost_matrix, options.costs), options
     )
 
 
 def with_cells(evidence: Evidence, inputs: Any) -> Evidence:
     """Rows share a cell when their inputs are equal and they allow the same actions."""
-    cells = row_hashes(inputs, exact=True)
-    check_consistent_length(cells, evidence.columns)
+    cells = row_hashes(inputs, "exact")
+    check_same_rows(cells, "cells", y=evidence.columns)
     if not evidence.is_complete:
         cells = mix(cells) + row_hashes(np.isinf(evidence.table))
     return replace(evidence, cells=cells)
-
-
-def refit_scores(estimator: Any, features: Any, rows: np.ndarray, table: Any, weights: Any) -> Any:
-    """Scores on all `features` of an unfitted estimator, after fitting it to some of their rows."""
-    return np.asarray(
-        estimator.fit(_safe_indexing(features, rows), table, weights).sum_zero_scores(features)
-    )
 
 
 def _name(model: Any) -> str:
@@ -117,8 +114,8 @@ def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Opt
     if not options.states_regret and sample.is_plain and sample.n_units > _MOST_SCORED_ROWS:
         drawn = np.random.default_rng(0).choice(sample.n_units, _MOST_SCORED_ROWS, replace=False)
         rows, sample = np.sort(drawn), Sample(_MOST_SCORED_ROWS, method=sample.method)
-        features = _safe_indexing(features, rows)
-    scores = _in_order(np.asarray(estimator.sum_zero_scores(features)), estimator, spec)
+        features = take_rows(features, rows)
+    scores = scores_of(estimator, features, spec)
     if (chosen(scores, evidence.columns[rows]) < scores.max(axis=1)).any():
         return without("the rule does not always take the action with the highest score")
     own = estimator.calibration_bound_
@@ -131,21 +128,21 @@ def _with_scores(evidence: Evidence, estimator: Any, features: Any, options: Opt
 
 def _with_reference(evidence: Evidence, X: Any, y: Any, options: Options) -> Evidence:
     reference, features = unwrap(options.reference, X, until=HasLearningCurve)
-    curve = None
     if isinstance(reference, HasLearningCurve):
         if options.reference_regret is not None:
             raise ValueError("A Challenger supplies the regret itself: leave out reference_regret.")
-        reference, copies, shrink, ratio = reference.learning_curve()
         _check_challenger(evidence.spec, unwrap(reference)[0].cost_spec())
-        curve = LearningCurve(
-            [_rival(evidence, *unwrap(c, features)) for c in copies], shrink, ratio
+        refuse_seen(*unwrap(reference, features), y, "reference", options)
+        models, shrink, ratio = reference.learning_curves(features)
+        curves = [[_rival(evidence, *unwrap(*each)) for each in curve] for curve in models]
+        return replace(
+            evidence, reference=curves[0][0], learning=LearningCurves(curves, shrink, ratio)
         )
-        reference, features = unwrap(reference, features)
     rival = _rival(evidence, reference, features)
     if options.reference_regret is not None and isinstance(reference, HasSumZeroScores):
         rival = rival._replace(scores=_own_scores(evidence, reference, features))
     refuse_seen(reference, features, y, "reference", options)
-    return replace(evidence, reference=rival, curve=curve)
+    return replace(evidence, reference=rival)
 
 
 def _own_scores(evidence: Evidence, reference: Any, features: Any) -> np.ndarray:
@@ -157,7 +154,7 @@ def _own_scores(evidence: Evidence, reference: Any, features: Any) -> np.ndarray
             "reference_regret speaks of the model's phi, but the reference has scores for another. "
             "Fit both with one phi, or wrap the reference in PlugInCostClassifier."
         )
-    return _in_order(np.asarray(reference.sum_zero_scores(features)), reference, evidence.spec)
+    return scores_of(reference, features, evidence.spec)
 
 
 def _check_challenger(judged: CostSpec, own: CostSpec) -> None:
@@ -175,38 +172,9 @@ def _rival(evidence: Evidence, estimator: Any, features: Any) -> Rival:
         raise ValueError(
             "The reference was fitted for other costs: give it the model's cost_matrix."
         )
-    if not isinstance(estimator, PredictsCosts | HasSumZeroScores):
-        raise ValueError("reference needs a predict_costs method; wrap it in PlugInCostClassifier.")
-    if not isinstance(estimator, PredictsCosts):
-        costs = evidence.cost_range.widest * _implied_costs(estimator, features)
-    elif own is not None:
-        costs = estimator.predict_costs(features, shifted=True)
-    else:
-        least = 0.0 if spec.matrix is None else spec.matrix.min()
-        costs = np.asarray(estimator.predict_costs(features)) - least
-    costs = _in_order(costs, estimator, spec)
-    if costs.shape != evidence.table.shape or not np.isfinite(costs).all():
-        raise ValueError("The reference must predict a finite cost for each row and each action.")
+    costs = costs_of(estimator, features, spec)
+    check_same_rows(costs, "The reference's prediction", y=evidence.table)
+    if gives_only_scores(estimator):
+        costs = evidence.cost_range.widest * costs
     allowed = costs if evidence.is_complete else np.where(np.isinf(evidence.table), np.inf, costs)
     return Rival(allowed.argmin(axis=1), costs)
-
-
-def _implied_costs(estimator: Any, features: Any) -> np.ndarray:
-    """Costs for which the scores are optimal, ρₖ ∝ 1/φ′(tₖ), with a largest of 1 on each row."""
-    scores, loss = (
-        np.asarray(estimator.sum_zero_scores(features)),
-        estimator.calibration_bound_.loss,
-    )
-    # A kinked φ′ says nothing of the costs, so the squared hinge stands in for it.
-    slopes = loss.derivative(scores) if loss.smooth else 1.0 + scores
-    slopes = np.maximum(slopes, slopes.max(axis=1, keepdims=True) / _WIDEST_IMPLIED_RATIO)
-    return slopes.min(axis=1, keepdims=True) / slopes
-
-
-def _in_order(values: np.ndarray, estimator: Any, spec: CostSpec) -> np.ndarray:
-    """An estimator's (n, K) output, with its columns in the order of the judged actions."""
-    classes = getattr(estimator, "classes_", spec.actions)
-    if len(classes) != len(spec.actions):
-        raise ValueError("A reference must use the model's actions, no fewer and no more.")
-    order = spec.columns_of(classes)
-    return values if (np.diff(order) > 0).all() else values[:, np.argsort(order)]

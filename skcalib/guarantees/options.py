@@ -6,16 +6,18 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import _safe_indexing
 
-from skcalib.costs.tables import check_same_rows
 from skcalib.decisions.limit import read_limits
-from skcalib.guarantees.confidence import error_probability
-from skcalib.utils.formats import Stored
+from skcalib.guarantees.confidence.methods import error_probability
+from skcalib.inputs.containers import check_same_rows
+from skcalib.inputs.labels import MANY_ROWS, plain, read_column
+from skcalib.utils.compat import take_rows
+
+_FEWEST_GROUPS = 10
 
 
 @dataclass(frozen=True)
-class Options(Stored):
+class Options:
     """See `certify` for their meaning."""
 
     confidence: float = 0.95
@@ -37,11 +39,21 @@ class Options(Stored):
     class_prior: Any = None
     limits: Any = ()
     allow_overlap: bool = False
+    #: The actions allowed on each row, as a mask in the order of the actions.
+    available: Any = None
     #: Which of max_cost, min_cost and max_weight are only the most extreme values seen.
     observed: tuple[str, ...] = ()
 
     #: The options that may hold one entry for each row.
-    PER_ROW = ("costs", "conditional_costs", "cells", "groups", "sample_weight", "baseline")
+    PER_ROW = (
+        "costs",
+        "conditional_costs",
+        "cells",
+        "groups",
+        "sample_weight",
+        "baseline",
+        "available",
+    )
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any]) -> "Options":
@@ -87,7 +99,7 @@ class Options(Stored):
 
     def take(self, rows: np.ndarray) -> "Options":
         """The options, for some of the rows."""
-        return replace(self, **{n: _safe_indexing(v, rows) for n, v in self.per_row().items()})
+        return replace(self, **{n: take_rows(v, rows) for n, v in self.per_row().items()})
 
     def regret_for(self, name: str, phi: Any) -> float | None:
         """A stated regret, which may be a dict with one for each φ."""
@@ -97,6 +109,19 @@ class Options(Stored):
         if phi not in value:
             raise ValueError(f"{name} has no entry for phi={phi!r}.")
         return float(value[phi])
+
+
+def refuse_subgroups(groups: Any) -> None:
+    """Raise for a few large groups, which are kinds of rows and not independent units."""
+    if groups is None:
+        return
+    names, codes = read_column(groups, "groups")
+    if len(names) < _FEWEST_GROUPS and len(codes) >= MANY_ROWS * len(names):
+        raise ValueError(
+            f"groups has only {len(names)} values, {plain(names)}, so they look like subgroups. It "
+            "must name each row's independent unit, such as a patient, and so few units bound next "
+            "to nothing. To judge a subgroup, certify on its rows alone."
+        )
 
 
 def is_model(value: Any) -> bool:

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib.guarantees.certificate import RiskCertificate
 from skcalib.guarantees.certify import certify
-from skcalib.guarantees.wording import says_something
+from skcalib.guarantees.reporting.certificate import RiskCertificate
+from skcalib.guarantees.reporting.wording import says_something
 from skcalib.plot.axes import axes_for, label_ticks
 
 #: The distance between the lines for cost, avoidable cost and saving within one row.

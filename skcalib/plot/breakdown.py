@@ -4,11 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib.costs.labels import encode, plain, positions, sorted_labels
-from skcalib.costs.matrix import predicted_classes
-from skcalib.costs.models import cost_table, decisions_of
-from skcalib.costs.record import Record
-from skcalib.costs.spec import CostSpec, chosen
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.table import chosen
+from skcalib.inputs.labels import encode, plain, positions, sorted_labels
+from skcalib.metrics.record import Record
 from skcalib.plot.axes import axes_for, label_inches, label_ticks
 
 #: Beyond this many rows or columns, the cells are too small for text.
@@ -68,9 +67,8 @@ class CostBreakdownDisplay:
         ax: Any = None,
     ) -> Self:
         """Plot a fitted model's cost on these rows, under its own costs and prior by default."""
-        spec, table = cost_table(estimator, X, y, cost_matrix, costs)
-        decisions = decisions_of(estimator, X, spec, table)
-        return cls._of(spec.with_prior(class_prior), table, y, decisions, sample_weight).plot(ax)
+        stated = cost_matrix, costs, sample_weight, class_prior
+        return cls._of(y, *Record.of_model(estimator, X, y, *stated)).plot(ax)
 
     @classmethod
     def from_predictions(
@@ -86,13 +84,12 @@ class CostBreakdownDisplay:
         ax: Any = None,
     ) -> Self:
         """Plot the cost of predictions; the arguments are those of `expected_cost`."""
-        spec = CostSpec.resolve(cost_matrix, y_true, costs, predicted_classes(y_pred))
-        table = spec.table(y_true, costs, X)
-        return cls._of(spec.with_prior(class_prior), table, y_true, y_pred, sample_weight).plot(ax)
+        stated = cost_matrix, costs, sample_weight, class_prior, X
+        return cls._of(y_true, *Record.of_decisions(y_true, y_pred, *stated)).plot(ax)
 
     @classmethod
-    def _of(cls, spec: CostSpec, table: np.ndarray, y: Any, decisions: Any, weights: Any) -> Self:
-        charged, columns, weights = Record.of(spec, table, y, decisions, weights)
+    def _of(cls, y: Any, spec: CostSpec, table: np.ndarray, record: Record) -> Self:
+        charged, columns, weights, _ = record
         if spec.outcomes is None:
             (truths, rows), title = _cheapest_actions(table, spec.actions), "Cheapest action"
         else:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib.costs.models import unwrap
+from skcalib.models.layers import unwrap
 from skcalib.plot.axes import axes_for
 from skcalib.theory.bound import CalibrationBound
 from skcalib.theory.phi import Phi

@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from skcalib.costs.models import decisions_of, unwrap
-from skcalib.costs.record import Record
-from skcalib.decisions.limit import Ceiling, Limit, read_limits
+from skcalib.decisions.limit import Limit, MaxRate, read_limits
 from skcalib.decisions.margins import Forecasts, Gauge
 from skcalib.decisions.multipliers import decisions, find_multipliers
 from skcalib.estimators.constrained import ConstrainedClassifier
-from skcalib.estimators.forecasts import ceilings_for, estimates, needs_probabilities
+from skcalib.estimators.forecasts import estimates, max_rates_for, needs_probabilities
 from skcalib.estimators.plug_in import PlugInCostClassifier
-from skcalib.guarantees.evidence import labels_of
+from skcalib.metrics.record import Record
+from skcalib.models.layers import unwrap
+from skcalib.models.running import decisions_of
 from skcalib.plot.axes import axes_for
 
 _N_LEVELS = 30
@@ -106,18 +106,18 @@ class LimitCostDisplay:
         if plug_in.has_seen(X, y):
             message = "The model was fitted on these rows, so the limit will look too cheap."
             warnings.warn(message, UserWarning, stacklevel=2)
-        limit, ceilings = limits[vary], ceilings_for(plug_in, limits)
-        table, labels = spec.table(y, costs, X), labels_of(spec, y)
+        limit, max_rates = limits[vary], max_rates_for(plug_in, limits)
+        table, labels = spec.table(y, costs, X), spec.labels(y)
         own = Record.of(spec, table, y, decisions_of(rule, X, spec, table), sample_weight)
         expected, probabilities = estimates(plug_in, X, needs_probabilities(limits))
         labels = np.zeros(len(table), int) if labels is None else labels
         rows = Forecasts(
             np.where(table == np.inf, np.inf, expected), probabilities, labels, own.weights
         )
-        varied, others = ceilings[vary], ceilings[:vary] + ceilings[vary + 1 :]
+        varied, others = max_rates[vary], max_rates[:vary] + max_rates[vary + 1 :]
 
         def flipped(rates: Any) -> Any:
-            return rates if limit.is_ceiling else 1 - rates
+            return rates if limit.is_at_most else 1 - rates
 
         def cost(columns: np.ndarray | None) -> float:
             return np.nan if columns is None else own._replace(columns=columns).mean_cost()
@@ -152,7 +152,7 @@ class LimitCostDisplay:
             on_axis = {"transform": ax.get_xaxis_transform(), "color": "0.4"}
             missing = percents[np.isnan(costs)]
             ax.plot(missing, np.full(len(missing), 0.97), "x", label="No rule found", **on_axis)
-        side = "most" if self.limit.is_ceiling else "least"
+        side = "most" if self.limit.is_at_most else "least"
         label = fill(f"Limit: at {side} this % {self.limit.subject()}", 70, max_lines=3)
         ax.set_xlabel(label, parse_math=False, usetex=False)
         ax.set_ylabel("Mean cost (estimate)")
@@ -161,14 +161,14 @@ class LimitCostDisplay:
         return self
 
 
-def _cheapest(rows: Forecasts, ceilings: list[Ceiling]) -> np.ndarray | None:
-    gauges = [Gauge.of(ceiling, rows) for ceiling in ceilings]
+def _cheapest(rows: Forecasts, max_rates: list[MaxRate]) -> np.ndarray | None:
+    gauges = [Gauge.of(max_rate, rows) for max_rate in max_rates]
     found = find_multipliers(rows, gauges, 0.0)
     return None if found is None else decisions(rows, gauges, found)
 
 
-def _rate(ceiling: Ceiling, rows: Forecasts, columns: np.ndarray | None) -> float:
+def _rate(max_rate: MaxRate, rows: Forecasts, columns: np.ndarray | None) -> float:
     if columns is None:
         return np.nan
-    trials, events = np.array(ceiling.rows(rows.labels, columns)) @ rows.shares
+    trials, events = np.array(max_rate.rows(rows.labels, columns)) @ rows.shares
     return events / trials if trials else np.nan

@@ -40,16 +40,15 @@ class CostMonitorDisplay:
             raise ValueError("The monitor has seen no rows yet: call update first.")
         ax = axes_for(self, ax)
         rows, means, log_evidence = monitor.history_.T
-        # Points are evenly spaced in independent units, so their numbers weigh the running means.
         ends = np.unique(np.linspace(0, len(rows), _STEPS + 1).astype(int))
-        totals = np.r_[0.0, means][ends] * ends
         edges = np.r_[0.0, rows][ends]
-        ax.stairs(np.diff(totals) / np.diff(ends), edges, baseline=None, lw=2, label="Mean cost")
+        totals = np.r_[0.0, means][ends] * edges
+        ax.stairs(np.diff(totals) / np.diff(edges), edges, baseline=None, lw=2, label="Mean cost")
         ax.axhline(monitor.threshold, color="C0", linestyle="--", label="Threshold")
         needed = 1 / (1 - monitor.confidence)
         self.evidence_ax_ = right = ax.twinx()
         shown = np.exp(np.minimum(log_evidence, 3 * np.log(needed)))
-        right.plot(rows, shown, color="C1", lw=1, label="Evidence of a rise")
+        right.plot(np.r_[0, rows], np.r_[1, shown], color="C1", lw=1, label="Evidence of a rise")
         right.axhline(needed, color="C1", linestyle=":", label="Evidence for an alarm")
         right.set(yscale="log", ylim=(min(shown.min(), 1) / 2, needed**2), ylabel="Evidence")
         if monitor.alarm_row_ is not None:

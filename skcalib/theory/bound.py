@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import linprog
 from sklearn.utils import check_scalar
 
-from skcalib.costs.spec import shift
-from skcalib.costs.tables import read_matrix
+from skcalib.costs.table import shift
+from skcalib.inputs.tables import read_matrix
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.loss import Loss
 from skcalib.theory.phi import Phi
@@ -105,12 +105,12 @@ class CalibrationBound(Stored):
         return as_loss(self.phi)
 
     def _least_regret(self, excess: np.ndarray) -> np.ndarray:
-        bayes_limit, sum_limit = self._limits
-        bayes = np.clip((sum_limit - excess) / 2, 0.0, bayes_limit)
+        largest_bayes, largest_sum = self._largest_risks
+        bayes = np.clip((largest_sum - excess) / 2, 0.0, largest_bayes)
         return self.loss.delta(bayes, bayes + excess) / _SAFE_SIDE
 
     @cached_property
-    def _limits(self) -> tuple[float, float]:
+    def _largest_risks(self) -> tuple[float, float]:
         """The largest that R* and R* + R can be under these costs."""
         largest, k = self.max_cost, self.n_actions
         if self.cost_matrix is None or largest == 0:
@@ -124,7 +124,9 @@ class CalibrationBound(Stored):
         return largest * value, largest * total
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: v for name, v in vars(self).items() if name not in ("loss", "_limits")}
+        return {
+            n: v for n, v in super().__getstate__().items() if n not in ("loss", "_largest_risks")
+        }
 
     def __repr__(self) -> str:
         regrets = self.max_cost * np.array([1e-4, 1e-2])

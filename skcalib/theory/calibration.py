@@ -8,6 +8,7 @@ from skcalib.theory.loss import Loss
 from skcalib.theory.phi import Phi
 from skcalib.theory.table1 import TABLE_1
 from skcalib.theory.user_loss import UserLoss
+from skcalib.utils.parts import KINDS, Codec
 
 
 def as_loss(phi: str | Phi) -> Loss:
@@ -19,6 +20,13 @@ def as_loss(phi: str | Phi) -> Loss:
     if isinstance(phi, str) and phi in TABLE_1:
         return TABLE_1[phi]
     raise ValueError(f"phi must be one of {list(TABLE_1)} or a Phi instance, got {phi!r}.")
+
+
+KINDS["loss"] = Codec(
+    lambda value: isinstance(value, Loss),
+    lambda loss: {"phi": loss.phi if isinstance(loss, UserLoss) else loss.name},
+    lambda state: as_loss(state["phi"]),
+)
 
 
 def calibration_function(phi: str | Phi, rho_1: Any, rho_j: Any) -> Any:

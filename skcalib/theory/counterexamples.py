@@ -10,8 +10,8 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.utils import check_random_state, check_scalar
 
-from skcalib.costs.spec import shift
-from skcalib.costs.tables import read_matrix
+from skcalib.costs.table import shift
+from skcalib.inputs.tables import read_matrix
 from skcalib.theory.phi import Phi
 from skcalib.theory.table1 import TABLE_1
 

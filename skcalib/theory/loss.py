@@ -62,8 +62,9 @@ class Loss(Phi):
     def optimal_scores(self, rho: np.ndarray) -> np.ndarray:
         """The sum-zero t that minimises Σ ρₖ φ(tₖ), for ρ > 0."""
         scores = self._stationary_scores(rho)[0]
-        scores[np.arange(len(rho)), rho.argmin(axis=1)] -= scores.sum(axis=1)
-        return scores
+        # What the sum misses is shared among the best actions, so that a tie stays one.
+        is_best = rho == rho.min(axis=1, keepdims=True)
+        return scores - is_best * (scores.sum(axis=1) / is_best.sum(axis=1))[:, None]
 
     def least_risk(self, rho: np.ndarray) -> np.ndarray:
         """inf over sum-zero t of Σ ρₖ φ(tₖ), or less: any multiplier gives a lower bound."""

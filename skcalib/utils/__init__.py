@@ -1,1 +1,1 @@
-"""Threads, extras and stored formats."""
+"""Storage, threads, extras and scikit-learn's private API."""

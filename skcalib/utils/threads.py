@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
 #: Held by the one thread that has limited BLAS.
 _limiting = threading.Lock()
+_first_process = os.getpid()
 
 
 @cache
@@ -18,11 +20,17 @@ def _pools(user_api: str) -> ThreadpoolController:
 
 
 def n_threads() -> int:
-    """As many threads as BLAS may use, which joblib lowers inside a parallel search."""
-    if _limiting.locked():
+    """As many threads as BLAS may use (joblib lowers that in a search), within any CPU quota."""
+    # After a fork, OpenMP would wait for ever for the parent's threads.
+    if _limiting.locked() or os.getpid() != _first_process:
         return 1
     # threadpoolctl cannot see Apple's BLAS. OpenMP's limit is lowered by the same means.
-    return _most_threads("blas") or _most_threads("openmp") or os.cpu_count() or 1
+    return min(_most_threads("blas") or _most_threads("openmp") or _usable_cores(), _usable_cores())
+
+
+@cache
+def _usable_cores() -> int:
+    return joblib.cpu_count()
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from skcalib.convex.metric import gradient_outer_product
 from skcalib.convex.solvers import native
 from skcalib.convex.solvers.problem import Problem, Stopping
 from skcalib.data.rows import Rows
+from skcalib.data.splitting import tuning_folds
 from skcalib.theory.code import sum_zero_basis
 from skcalib.theory.table1 import SquaredHinge
 
@@ -40,12 +41,13 @@ class Pilots:
     """Fits of the squared hinge to `costs`, whose rows are in random order."""
 
     def __init__(self, costs: np.ndarray, most_rows: int, alpha: float, stopping: Stopping) -> None:
-        n_rows = costs.shape[1]
-        n_held_out = max(n_rows // _TURNS, n_rows - most_rows)
-        n_turns = min(-(-_ENOUGH_HELD_OUT // n_held_out), _TURNS)
-        orders = [np.roll(np.arange(n_rows), turn * n_held_out) for turn in range(n_turns)]
+        rows = np.arange(costs.shape[1])
+        folds = tuning_folds(rows, _TURNS, 0)
         #: The training and the held-out rows of each turn.
-        self.turns = [(order[n_held_out:], order[:n_held_out]) for order in orders]
+        self.turns: list[tuple[np.ndarray, np.ndarray]] = []
+        while len(self.turns) < _TURNS and sum(len(t) for _, t in self.turns) < _ENOUGH_HELD_OUT:
+            train = rows[folds != len(self.turns)][:most_rows]
+            self.turns.append((train, np.delete(rows, train)))
         self._costs, self._alpha, self._basis = costs, alpha, sum_zero_basis(len(costs))
         self._stopping = Stopping(_TOL, _ITERATIONS, stopping.report, rough=True)
 

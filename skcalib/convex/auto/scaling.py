@@ -10,13 +10,11 @@ from scipy import sparse
 from skcalib.convex.features.kernels import Kernel
 from skcalib.data.hashing import mix, uniform
 from skcalib.data.rows import Rows
+from skcalib.data.scaling import BEND, tail_warp, warped
 from skcalib.data.training_set import TrainingSet
 
 #: Up to this many columns, blocks of sparse rows are made dense and a metric is learnt.
 WIDEST_METRIC = 1_000
-# asinh bends at this many typical deviations from the median (2σ for a normal column), so the
-# bulk of a column stays nearly linear and only its tails are compressed.
-_BEND = 3.0
 # Data with no value this many bends out (6σ) have no tails to compress, and are spared the work.
 _TAIL = 3.0
 #: The exponential kernel's gamma="scale", for rows whose total variance is 1.
@@ -62,7 +60,7 @@ def _dense_scalings(points: np.ndarray, whole_deviation: np.ndarray) -> list[Ker
     one outlier flatten a column.
     """
     rows, even = Rows(points), np.ones(len(points))
-    # A column that is constant in the sample is nonzero on about one row in so many.
+    # A column that is constant in the sample is a rare indicator, whose step is about this large.
     unseen = whole_deviation * np.sqrt(len(points))
 
     def sizes(of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -73,14 +71,13 @@ def _dense_scalings(points: np.ndarray, whole_deviation: np.ndarray) -> list[Ker
 
     deviation, extent = sizes(points)
     safer = scaled(np.sqrt(deviation * extent))
-    median = np.median(points, axis=0)
-    distances = np.abs(points - median)
-    bend = _BEND * np.where(extent > 0, _typical_nonzero(distances), unseen)
-    if (distances > _TAIL * bend).any():
+    median, bend = tail_warp(points)
+    bend = np.where(extent > 0, bend, BEND * unseen)
+    if (np.abs(points - median) > _TAIL * bend).any():
         warp = np.array([median, np.where(bend > 0, bend, 1.0)])
-        warped = Kernel("exponential", warp=warp).embed(points)
-        size = np.where(extent > 0, np.sqrt(np.prod(sizes(warped), axis=0)), (unseen > 0) / _BEND)
-        safer = replace(_scaled_kernel(Rows(warped), size, even), warp=warp)
+        bent = warped(points, warp)
+        size = np.where(extent > 0, np.sqrt(np.prod(sizes(bent), axis=0)), (unseen > 0) / BEND)
+        safer = replace(_scaled_kernel(Rows(bent), size, even), warp=warp)
     return [safer, scaled(deviation)]
 
 
@@ -90,12 +87,6 @@ def _scaled_kernel(rows: Rows, sizes: np.ndarray, weights: np.ndarray) -> Kernel
     scales /= np.sqrt(rows.moments(weights)[1] @ scales**2) or 1.0
     metric = np.diag(scales) if rows.n_columns <= WIDEST_METRIC else sparse.diags_array(scales)
     return Kernel("exponential", UNIT_GAMMA, metric=metric)
-
-
-def _typical_nonzero(deviations: np.ndarray) -> np.ndarray:
-    """The median of each column's nonzero entries: a plain median is 0 for a mostly zero column."""
-    middle = len(deviations) - 1 - np.count_nonzero(deviations, axis=0) // 2
-    return np.take_along_axis(np.sort(deviations, axis=0), middle[None], axis=0)[0]
 
 
 def _project(block: Any, mean: np.ndarray, direction: np.ndarray) -> np.ndarray:

@@ -11,14 +11,14 @@ from skcalib.convex.auto.pilots import Candidate, Pilots
 from skcalib.convex.auto.scaling import WIDEST_METRIC, scalings, standardised
 from skcalib.convex.features.kernels import Kernel
 from skcalib.convex.held_out import lead
-from skcalib.convex.metric import learn_metric, metric_from
-from skcalib.convex.settings import Settings
+from skcalib.convex.learnt_kernel import learnt_kernel
+from skcalib.convex.metric import Shape, metric_from
+from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.subsample import subsample
 from skcalib.data.rows import dense
 from skcalib.data.training_set import TrainingSet
 
-# On fewer rows than this, or rows worth fewer than the second number because a few carry the
-# stakes, held-out cost picks mostly by chance.
+# Below this many rows, or this effective sample size, held-out cost picks mostly by chance.
 _FEWEST_ROWS, _FEWEST_EFFECTIVE = 200, 50
 # A pilot fits on a twelfth of the rows within these limits, and twice as many are held out.
 _PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_200)
@@ -30,8 +30,8 @@ _CLEAR_LEAD, _MARGIN = 0.5, 0.99
 # lead counts for no more standard errors than this.
 _SURROGATE_LEAD = 0.5
 # Rounds of the diagonal metric and then of the full one, at most. Later rounds overfit.
-_DIAGONAL_ROUNDS, _FULL_ROUNDS = 3, 2
-# The share of the mean that every direction keeps, since a sample may miss what it is good for.
+_ROUNDS: dict[Shape, int] = {"diagonal": 3, "full": 2}
+# A ridge on the gradients' product, so that no direction vanishes on the evidence of a sample.
 _FLOOR = 0.01
 # The RBF's first width for rows of total variance 1, the factor between widths, and the most
 # steps. It is smoother than the exponential kernel, and does best with less of a penalty.
@@ -40,7 +40,7 @@ _RBF_GAMMA, _RBF_STEP, _RBF_STEPS, _RBF_PENALTY = 1.5, 2.5, 2, 0.5
 _HOPELESS = 1.15
 
 
-def choose_kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.ndarray | None]:
+def choose_kernel(data: TrainingSet, settings: ConvexSettings) -> tuple[Kernel, np.ndarray | None]:
     """The kernel for kernel="auto", and the columns' relevances if `learn_metric` asks for them.
 
     It is the same for every φ and alpha, so that a search over those compares like with like.
@@ -48,7 +48,7 @@ def choose_kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.nda
     points, pilots = _sample(data, settings)
     relevances = None
     if settings.learn_metric:
-        kernel, relevances = learn_metric(data, settings, standardised(data.rows, data.weights))
+        kernel, relevances = learnt_kernel(data, settings, standardised(data.rows, data.weights))
         options = [kernel]
     else:
         options = scalings(data, points)
@@ -70,7 +70,7 @@ def choose_kernel(data: TrainingSet, settings: Settings) -> tuple[Kernel, np.nda
     return Kernel(shape.name, shape.gamma, {}, metric, kernel.warp, is_coarse=True), relevances
 
 
-def _sample(data: TrainingSet, settings: Settings) -> tuple[Any, Pilots | None]:
+def _sample(data: TrainingSet, settings: ConvexSettings) -> tuple[Any, Pilots | None]:
     """Distinct rows in random order, and the pilots on them if there are enough."""
     size = int(np.clip(_PILOT_SHARE * len(data.distinct), *_PILOT_ROWS))
     if settings.n_components:
@@ -120,18 +120,18 @@ def _with_metric(pilots: Pilots, points: np.ndarray, best: Candidate) -> Candida
     """Refit with the metric that the last fit's gradients suggest, for as long as that pays."""
     centred, floor = points - points.mean(axis=0), _FLOOR * np.eye(points.shape[1])
     products: list[np.ndarray] = []
-    for diagonal, rounds in ((True, _DIAGONAL_ROUNDS), (False, _FULL_ROUNDS)):
+    for shape, rounds in _ROUNDS.items():
         for _ in range(rounds):
             products = products or [
                 product / (product.diagonal().mean() or 1.0) + floor
                 for product in pilots.gradient_products(points, best)
             ]
-            metrics = [metric_from(product, centred, diagonal) for product in products]
+            metrics = [metric_from(product, centred, shape) for product in products]
             kernels = [replace(best.kernels[0], metric=metric) for metric in metrics]
             candidate = pilots.fit(points, kernels, _penalty(kernels[0]))
             if not _beats(candidate, best):
                 break
-            pooled = metric_from(np.mean(products, axis=0), centred, diagonal)
+            pooled = metric_from(np.mean(products, axis=0), centred, shape)
             best, products = candidate._replace(metric=pooled), []
     return best
 

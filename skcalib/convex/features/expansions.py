@@ -157,7 +157,7 @@ class NystroemFeatures(Features):
         return others, features if self._includes_root else times_root(features, self._root)
 
     def _shared_gram(self, row_weights: np.ndarray) -> np.ndarray:
-        # One fold's would not do for another: a landmark's own row dominates its direction.
+        # Each fold needs its own: a landmark's row dominates its direction, and may be held out.
         if self._last_gram is None or not np.array_equal(self._last_gram[0], row_weights):
             others, features = self._sampled
             merged = self._distinct.merge(row_weights)[self._distinct.group]

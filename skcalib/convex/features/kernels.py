@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from skcalib.data.rows import dense
+from skcalib.data.scaling import warped
 
 KERNEL_NAMES = {*kernel_metrics(), "auto", "exponential", "precomputed"}
 #: Functions of Euclidean distance, for which a metric can be learnt.
@@ -57,7 +58,7 @@ class Kernel:
     def embed(self, block: Any, centre: Any = 0.0) -> Any:
         """Rows less `centre`, or warped, times the metric. They stay sparse if they can."""
         if self.warp is not None:
-            points = np.arcsinh((dense(block) - self.warp[0]) / self.warp[1])
+            points = warped(dense(block), self.warp)
         elif sparse.issparse(block) and not np.any(centre):
             points = block.astype(np.float64)
         else:

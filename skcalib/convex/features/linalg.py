@@ -1,7 +1,7 @@
 """Factorisations of Gram matrices.
 
-numpy and scipy each ship a BLAS, and the idle threads of one spin against the other. So every
-product in skcalib runs on numpy's, and scipy's LAPACK is called only here, on one thread.
+numpy and scipy each ship a BLAS, and the idle threads of one spin against the other. So the
+convex solvers' products run on numpy's, and they call scipy's LAPACK only here, on one thread.
 """
 
 import numpy as np

@@ -1,0 +1,65 @@
+"""What `fit` was given, read and checked once for every estimator."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import column_or_1d
+
+from skcalib.costs.spec import CostSpec
+from skcalib.costs.statement import refuse_rewards, warn_of_slips
+from skcalib.data.holes import fill_holes
+from skcalib.inputs.containers import check_same_rows
+from skcalib.inputs.labels import positions
+from skcalib.inputs.vectors import read_weights
+
+
+@dataclass(frozen=True)
+class Examples:
+    """`X`, `y`, `costs` and `groups` are as the user passed them. `table` may have holes."""
+
+    X: Any
+    y: Any
+    costs: Any
+    groups: Any
+    spec: CostSpec
+    table: np.ndarray
+    #: Each row's class, numbered as the outcomes; None when `y` is the table.
+    labels: Any
+    weights: np.ndarray
+    #: The weights under which the classes have the frequencies of the prior.
+    prior_weights: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        cost_matrix: Any,
+        class_prior: Any,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        costs: Any,
+        groups: Any = None,
+    ) -> Self:
+        """From an estimator's costs and prior, and the arguments of its `fit`."""
+        spec = CostSpec.resolve(cost_matrix, y, costs).with_prior(class_prior)
+        table, labels = spec.table(y, costs, X), spec.labels(y)
+        weights = read_weights(sample_weight, table, X=X, y=y)
+        check_same_rows(groups, "groups", X=X)
+        if spec.outcomes is not None:
+            assert labels is not None
+            if getattr(y, "ndim", None) != 1:
+                y = column_or_1d(np.asarray(y), warn=True)
+            warn_of_slips(
+                cost_matrix,
+                spec.outcomes,
+                spec.actions,
+                spec.outcomes[np.bincount(labels).nonzero()],
+            )
+            if spec.matrix is None:
+                refuse_rewards(table, positions(spec.outcomes, spec.actions)[labels])
+        return cls(X, y, costs, groups, spec, table, labels, weights, spec.reweighted(y, weights))
+
+    def completed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The table without holes, and the weights to learn costs with."""
+        return fill_holes(self.table, self.prior_weights, self.X, self.labels)

@@ -1,0 +1,58 @@
+"""From class probabilities to expected costs, and from those to the cheapest action."""
+
+from typing import Any
+
+import numpy as np
+
+from skcalib.costs.formula import costs_by_outcome
+from skcalib.costs.spec import CostSpec
+from skcalib.data.rows import is_dask
+from skcalib.inputs.tables import read_mask
+
+#: Of float64's 52 bits, the last that the order of a sum can change, with a wide margin.
+_NOISY_BITS = 16
+
+
+def expected_costs(probabilities: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """The product of the two, in which equal costs tie whatever the size of the batch."""
+    return _rounded(probabilities @ matrix)
+
+
+def expected_by_formula(probabilities: np.ndarray, formula: np.ndarray, X: Any) -> np.ndarray:
+    """`expected_costs` of a formula's table, with its minimum apart."""
+    pairs = zip(probabilities.T, costs_by_outcome(formula, X), strict=True)
+    return _rounded(sum(chance[:, None] * with_minimum_apart(table) for chance, table in pairs))
+
+
+def with_minimum_apart(table: np.ndarray) -> np.ndarray:
+    """The shifted costs and then each row's minimum, so that a shift cannot change a decision."""
+    least = table.min(axis=1, keepdims=True)
+    return np.hstack([table - least, least])
+
+
+def normalised(odds: np.ndarray) -> np.ndarray:
+    """Each row over its sum."""
+    return odds / np.maximum(odds.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def cheapest(costs: Any, spec: CostSpec, available: Any, X: Any) -> Any:
+    """The action of least cost on each row, among those `available`. `costs` may be lazy."""
+    if available is not None:
+        costs = np.where(read_mask(available, spec.actions, X), costs, np.inf)
+    elif spec.needs_mask:
+        raise ValueError(
+            "This model was fitted on rows that forbid some actions, so it must be told which are "
+            "allowed: predict(X, available=mask), or available=True if all are. For a search, "
+            "call that on its best_estimator_."
+        )
+    columns = costs.argmin(axis=1)
+    if is_dask(columns):
+        return columns.map_blocks(spec.actions.take, meta=spec.actions[:0])
+    return spec.actions.take(columns)
+
+
+def _rounded(values: Any) -> np.ndarray:
+    """To the nearest float without noisy bits: BLAS adds up one row and many in other orders."""
+    bits = np.asarray(values, dtype=np.float64).view(np.int64) + (1 << (_NOISY_BITS - 1))
+    bits &= -(1 << _NOISY_BITS)
+    return bits.view(np.float64)

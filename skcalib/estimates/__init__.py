@@ -1,0 +1,1 @@
+"""From any model's estimates to class probabilities and expected costs."""

@@ -1,0 +1,1 @@
+"""Bounds on the cost above the best rule's."""

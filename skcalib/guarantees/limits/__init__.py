@@ -1,0 +1,1 @@
+"""Testing limits, and choosing a rule that meets them."""

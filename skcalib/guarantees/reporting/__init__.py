@@ -1,0 +1,1 @@
+"""The certificate: its fields and its wording."""

@@ -1,0 +1,170 @@
+"""How a certificate reads: cost, saving, what is avoidable, limits, then the assumptions."""
+
+import numpy as np
+
+from skcalib.guarantees.limits.rates import basis
+from skcalib.guarantees.reporting.figures import Figures
+from skcalib.theory.bound import rounded_down, rounded_up
+
+_CONDITIONS = {
+    "challenger": "If the challenger's learning curve is as assumed below",
+    "surrogate_regret": "If the stated regret is true",
+    "reference_regret": "If the reference's stated regret is true",
+    "conditional_costs": "If the given conditional costs are true",
+}
+_KINDS = {
+    "matrix": "a matrix of costs",
+    "formula": "a formula for costs",
+    "per-example": "per-example costs",
+}
+#: A bound on what is avoidable must be this far under the cost's to add anything to it.
+_CLEARLY_UNDER = 0.99
+#: A bound this near an end of the possible costs is only that end, with rounding.
+_NEAR_AN_END = 1e-4
+
+
+def findings(cert: Figures) -> list[str]:
+    """One line for each finding. A bound that the range of the costs implies is left out."""
+    rows = f"{cert.n_samples - cert.n_unmeasured:,} held-out rows"
+    if cert.n_units != cert.n_samples:
+        rows = f"the average of {cert.n_units:,} held-out groups"
+    if cert.n_unmeasured:
+        rows += f" (leaving out {cert.n_unmeasured:,} rows whose cost was not measured)"
+    level = f"Each bound below holds with {100 * cert.confidence:.12g}% confidence"
+    if cert.n_candidates > 1:
+        level += f", allowing for a choice among {cert.n_candidates} candidates"
+    mean = "Weighted mean" if cert.is_weighted else "Mean"
+    return [
+        f"{mean} cost on {rows}: {_number(cert.risk, _digits(cert))}.",
+        f"{level}.",
+        _cost(cert),
+        *_saving(cert),
+        *_avoidable(cert),
+        *_surrogate(cert),
+        *map(str, cert.limits),
+    ]
+
+
+def small_print(cert: Figures) -> list[str]:
+    """What was judged, and what is assumed."""
+    is_used = {
+        "curve": cert.excess_method == "challenger" and says_something(cert, cert.excess_bound),
+        "regret": says_something(cert, cert.calibration_bound),
+    }
+    texts = [text for topic, text in cert.assumptions.items() if is_used.get(topic, True)]
+    assumed = "\n".join(texts).splitlines()
+    if cert.rule is None or cert.costs is None or cert.cost_range is None:
+        return assumed
+    low, high = cert.cost_range
+    kind = _KINDS[cert.costs["kind"]]
+    judged = (
+        f"Judged: {cert.rule}, with {len(cert.costs['actions'])} actions and {kind} from "
+        f"{low:g} to {high:g}."
+    )
+    return [judged, *assumed]
+
+
+def says_something(cert: Figures, excess: float | None) -> bool:
+    """Whether an upper bound on the avoidable cost is more than the bound on the cost implies."""
+    least = _possible_costs(cert)[0]
+    return excess is not None and excess < _CLEARLY_UNDER * (cert.risk_bound - least)
+
+
+def _number(value: float, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):.12g}"
+
+
+def _possible_costs(cert: Figures) -> tuple[float, float]:
+    """The least and the most that any rule could cost on average."""
+    costs = cert.costs or {}
+    if costs.get("class_prior") and "matrix" in costs:
+        prior, matrix = np.array(costs["class_prior"]), np.array(costs["matrix"])
+        return prior @ matrix.min(axis=1), prior @ matrix.max(axis=1)
+    return cert.cost_range or (min(cert.risk, 0.0), np.inf)
+
+
+def _digits(cert: Figures) -> int:
+    """Four, or as many as show the bound's margin on costs with a large common part."""
+    margin = abs(cert.risk_bound - cert.risk)
+    return int(np.clip(3 + np.log10(abs(cert.risk) / margin), 4, 9)) if margin and cert.risk else 4
+
+
+def _cost(cert: Figures) -> str:
+    (low, high), ends = _possible_costs(cert), []
+    slack = _NEAR_AN_END * (min(high, 2 * cert.risk_bound - low) - low)
+    if cert.risk_bound < high - slack or high == low:
+        ends.append(f"at most {rounded_up(cert.risk_bound, _digits(cert))}")
+    if cert.risk_lower_bound is not None and cert.risk_lower_bound > low + slack:
+        ends.append(f"at least {rounded_down(cert.risk_lower_bound, _digits(cert))}")
+    if not ends:
+        return "Cost: these rows are too few to bound it. rows_needed says how many would do."
+    return f"Cost{_basis(cert)}: the expected cost is {', and '.join(ends)}."
+
+
+def _basis(cert: Figures) -> str:
+    return basis(cert.n_units != cert.n_samples, cert.is_weighted)
+
+
+def _saving(cert: Figures) -> list[str]:
+    if cert.saving_bound is None:
+        return []
+    title = f"Saving{_basis(cert)}:"
+    holes = f"{cert.n_uncompared:,} rows where the two differ, a cost to compare was not measured"
+    if cert.saving is None:
+        return [f"{title} it cannot be measured against {cert.baseline}. On all {holes}."]
+    if cert.saving <= 0:
+        gap = f"{_number(-cert.saving)} a row more than" if cert.saving else "the same as"
+        found = f"{title} none on these rows, where it cost {gap} {cert.baseline}."
+        return [found + f" But on {holes}." * (cert.n_uncompared > 0)]
+    found = f"{title} {_number(cert.saving)} a row against {cert.baseline}"
+    if cert.saving_bound > 0:
+        return [f"{found}. The expected saving is at least {rounded_down(cert.saving_bound)}."]
+    if cert.n_uncompared:
+        return [f"{found}, which is not proven. On {holes}, and the bound assumes the worst."]
+    return [f"{found}, which could be chance. More held-out rows would tell."]
+
+
+def _avoidable(cert: Figures) -> list[str]:
+    sentences = []
+    if cert.excess_lower_bound > 0:
+        least = rounded_down(cert.excess_lower_bound)
+        sentences.append(f"at least {least}, since the {cert.reference} costs that much less.")
+    elif cert.reference is not None and not cert.has_cells:
+        sentences.append(f"none is proven, as the {cert.reference} is not clearly cheaper.")
+    if says_something(cert, cert.excess_bound):
+        most = f"the rule costs at most {rounded_up(cert.excess_bound)} more than {cert.rival}."
+        is_conditional = cert.excess_method not in ("cost", "cells")
+        source = "challenger" if cert.excess_method == "challenger" else cert.regret_source
+        if is_conditional:
+            most = f"{_CONDITIONS[source]}, {most}"
+        sentences.append(most[0].upper() + most[1:] if sentences else most)
+    elif cert.reference == "challenger":
+        sentences.append("These rows do not rule out that all of the cost is avoidable.")
+    elif sentences:
+        sentences.append("To bound it from above, pass a Challenger as the reference.")
+    else:
+        sentences.append(
+            f"these rows alone cannot show the gap to {cert.rival}. For that, certify with a "
+            "Challenger as the reference."
+        )
+    return [f"Avoidable{_basis(cert)}: {' '.join(sentences)}"]
+
+
+def _surrogate(cert: Figures) -> list[str]:
+    lines, regret, bound = [], cert.surrogate_regret, cert.calibration_bound
+    if cert.regret_source != "none" and regret is not None and says_something(cert, bound):
+        assert bound is not None
+        if not cert.regret_is_estimate:
+            lines.append(
+                f"{'Source' if bound == cert.excess_bound else 'Cross-check'}: on the assumptions "
+                f"below, the surrogate regret is at most {rounded_up(regret)}. Its calibration "
+                f"bound puts the avoidable cost at no more than {rounded_up(bound)}."
+            )
+        elif bound <= cert.excess_bound:
+            lines.append(
+                "Estimate, not a guarantee: were the reference optimal, the surrogate regret would "
+                f"be {_number(regret)}, which would leave up to {_number(bound)} avoidable."
+            )
+    if cert.true_excess is not None:
+        lines.append(f"The true excess cost on these rows is {_number(cert.true_excess)}.")
+    return lines

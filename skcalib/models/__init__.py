@@ -1,0 +1,1 @@
+"""Walking through, running and fitting any model."""

@@ -1,1 +1,0 @@
-"""Probabilities and expected costs from any model, for the plug-in rule."""

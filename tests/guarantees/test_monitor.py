@@ -1,0 +1,120 @@
+import pickle
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from skcalib import CostMonitor, CostMonitorDisplay
+from tests.helpers import C
+from tests.worlds.streams import alarm_row
+
+
+def alarms(make_stream, repeats=100, **options):
+    rng = np.random.default_rng(0)
+    rows = [alarm_row(make_stream(rng), **options) for _ in range(repeats)]
+    return np.mean([row is not None for row in rows])
+
+
+def test_false_alarms_at_the_threshold_are_rare_but_not_absent():
+    assert (
+        0.1
+        < alarms(lambda rng: rng.random(2000) < 0.12, threshold=0.12, confidence=0.6, batch=20)
+        <= 0.4
+    )
+
+
+def test_benefits_need_min_cost_and_dependent_rows_need_groups():
+    def stream(rng):
+        return np.where(rng.random(1000) < 0.1, -8.0, 2.0)
+
+    assert alarms(stream, 40, threshold=1.0, min_cost=-8) <= 0.05
+    with pytest.raises(ValueError, match="min_cost"):
+        alarms(stream, 1, threshold=1.0)
+
+    def repeated(rng):
+        return np.repeat(rng.random(60) < 0.3, 30)
+
+    assert alarms(repeated, 40, threshold=0.3) > 0.5
+    assert alarms(repeated, 40, threshold=0.3, groups=np.arange(1800) // 30) <= 0.05
+
+
+@pytest.mark.parametrize(("good_rows", "soon"), [(0, 300), (5000, 650)])
+def test_a_rise_is_caught_soon_even_after_a_long_calm(good_rows, soon):
+    rng, chances = np.random.default_rng(0), np.repeat([0.1, 0.2], [good_rows, 3000])
+    rows = [
+        alarm_row(rng.random(len(chances)) < chances, threshold=0.12, batch=25) for _ in range(21)
+    ]
+    assert 0 < np.median(rows) - good_rows < soon
+
+
+def test_pickling_changes_nothing_and_memory_is_constant():
+    y, decisions = np.random.default_rng(0).integers(3, size=(2, 20_000))
+    decisions[:9000] = y[:9000]
+    kept, stored = (CostMonitor(1.0, cost_matrix=C, classes=[0, 1, 2]) for _ in range(2))
+    for rows in np.split(np.arange(20_000), 800):
+        kept.update(y[rows], decisions[rows])
+        stored = pickle.loads(file := pickle.dumps(stored.update(y[rows], decisions[rows])))
+        assert len(file) < 15_000
+    assert 9000 < kept.alarm_row_ == stored.alarm_row_ < 9100
+    assert_allclose(stored.history_, kept.history_)
+    assert stored.mean_cost_ == pytest.approx(C[y, decisions].mean())
+    assert f"Alarm at row {kept.alarm_row_:,}" in repr(stored.update(y, y))
+    display = CostMonitorDisplay.from_monitor(stored)
+    assert display.ax_.lines[-1].get_xdata()[0] == kept.alarm_row_
+    plt.close(display.figure_)
+
+
+def test_the_order_within_one_call_does_not_matter():
+    rng = np.random.default_rng(0)
+    as_they_came, by_label = CostMonitor(0.12), CostMonitor(0.12)
+    for _ in range(10):
+        y = (rng.random(500) < 0.1).astype(int)
+        as_they_came.update(y, 0 * y)
+        by_label.update(np.sort(y)[::-1], 0 * y)
+    assert by_label.evidence_ == as_they_came.evidence_
+    assert not by_label.alarm_
+
+
+def test_a_mark_for_a_pending_outcome_is_no_mistake():
+    with pytest.raises(ValueError, match="-1 is none of the classes"):
+        CostMonitor(0.1, classes=[0, 1]).update([0, 1, -1], [0, 1, 1])
+    with pytest.raises(ValueError, match="differ only by case"):
+        CostMonitor(0.1).update(["low"], ["low"]).update(["Low"], ["Low"])
+
+
+def test_labels_are_never_guessed_and_bad_rows_change_nothing():
+    monitor = CostMonitor(1.0, cost_matrix=C)
+    with pytest.raises(ValueError, match="Pass classes"):
+        monitor.update([0, 1], [1, 1])
+    monitor.update([1, 2, 3], [1, 2, 3])
+    before = pickle.dumps(monitor)
+    for y, decisions in [([7], [1]), ([1, 2], [1]), ([1], ["wait"])]:
+        with pytest.raises(ValueError):
+            monitor.update(y, decisions)
+    assert pickle.dumps(monitor) == before
+    assert monitor.update([1], [3]).mean_cost_ == C[0, 2] / 4
+    with pytest.raises(ValueError, match="above the least possible cost"):
+        CostMonitor(0.0).update([0, 1], [0, 1])
+
+
+def test_per_example_costs_beside_labels_and_unmeasured_ones():
+    y, costs = np.array([0, 1] * 50), np.tile([3.0, np.nan], (100, 1))
+    assert CostMonitor(1.0).update(y, 0 * y, costs=costs).alarm_
+    monitor = CostMonitor(1.0).update(y, 0 * y + 1, costs=costs)
+    assert not monitor.alarm_
+    assert "100 unmeasured" in repr(monitor)
+    with pytest.raises(ValueError, match="in every update"):
+        monitor.update(y, y)
+
+
+def test_interleaved_groups_whose_size_goes_with_their_cost_raise_no_false_alarm():
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        is_large = rng.random(500) < 0.2
+        groups = rng.permutation(np.repeat(np.arange(500), np.where(is_large, 20, 1)))
+        errors = rng.random(len(groups)) < np.where(is_large, 0.4, 0.025)[groups]
+        assert (
+            alarm_row(errors, groups.astype(str).astype(object), len(groups), threshold=0.12)
+            is None
+        )

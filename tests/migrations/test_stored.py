@@ -1,0 +1,111 @@
+"""What any release stored opens, whole."""
+
+import lzma
+import os
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import scipy
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import clone
+
+from skcalib import CostSensitiveLLWClassifier, certify
+from skcalib.data.hashing import row_hashes
+from skcalib.utils import formats
+from tests.helpers import blobs, foreign_names
+from tests.stored.write import N_TRAIN, alarm_row, hashed_inputs, parts, scores_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+# CI adds a file that this checkout wrote on the oldest supported libraries.
+PATHS = [
+    *sorted((Path(__file__).parents[1] / "stored").glob("*.xz")),
+    *map(Path, os.environ.get("SKCALIB_STORED", "").split()),
+]
+FILES = {
+    path.name.partition(".")[0]: pickle.loads(lzma.decompress(path.read_bytes())) for path in PATHS
+}
+CASES = {f"{f} {name}": case for f, held in FILES.items() for name, case in held["models"].items()}
+every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+LATER = {name: held for name, held in FILES.items() if name != "format_1"}
+
+
+def keeps(now, then):
+    """Whether every old field is there with its value, at any depth."""
+    if isinstance(then, dict):
+        return all(keeps(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return all(keeps(*pair) for pair in zip(now, then, strict=True))
+    return now == then
+
+
+@every_case
+def test_a_stored_model_decides_as_it_did_and_can_be_stored_again(case):
+    if b"BSpline" in case["model"] and not scipy.__version__.startswith("1.17"):
+        pytest.skip("It holds scipy's splines, which need the scipy that wrote them.")
+    opened, (train, new), y = pickle.loads(case["model"]), parts(case["X"]), case["y"]
+    assert not foreign_names(opened, clone(opened))
+    for model in (opened, pickle.loads(pickle.dumps(opened))):
+        assert all(hasattr(model, name) for name in case["attributes"])
+        assert_allclose(scores_of(model, new), case["scores"], atol=1e-6)
+        assert_array_equal(model.predict(new), case["decisions"])
+        for method, estimates in case.get("estimates", {}).items():
+            assert_allclose(getattr(model, method)(new), estimates, atol=1e-6)
+        risk = certify(model, new, y[N_TRAIN:], allow_overlap=True).risk
+        assert risk == pytest.approx(case["fields"]["risk"])
+        with pytest.raises(ValueError, match="training data"):
+            certify(model, train, y[:N_TRAIN])
+    if not hasattr(opened, "best_estimator_"):  # A search scores by a bound, which may tighten.
+        assert opened.score(new, y[N_TRAIN:]) == pytest.approx(case["score"])
+    assert type(clone(opened)) is type(opened)
+
+
+@every_case
+def test_a_stored_certificate_keeps_every_field(case):
+    certificate = pickle.loads(case["certificate"])
+    assert keeps(certificate.to_dict(), case["fields"])
+    assert "at most" in str(certificate)
+    assert not foreign_names(certificate)
+
+
+@pytest.mark.parametrize("held", LATER.values(), ids=LATER)
+def test_stored_records_and_scorers_give_what_they_gave(held):
+    for file, fields in held["records"].values():
+        assert keeps(pickle.loads(file).to_dict(), fields)
+        assert repr(pickle.loads(file))
+    for file, score in held["scorers"].values():
+        assert pickle.loads(file)(*pickle.loads(held["scored"])) == pytest.approx(score)
+        assert not foreign_names(pickle.loads(file))
+
+
+@pytest.mark.parametrize("held", FILES.values(), ids=FILES)
+def test_row_hashes_never_change(held):
+    assert [row_hashes(X).tolist() for X in hashed_inputs()] == held["row_hashes"][:2]
+
+
+def test_every_earlier_format_has_its_fixture():
+    assert {f"format_{number}" for number in range(1, formats.FORMAT)} <= set(FILES)
+
+
+def test_an_old_file_opens_in_a_process_that_has_not_imported_skcalib():
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).classes_)"
+    subprocess.run(
+        [sys.executable, "-c", script], input=CASES["format_2 ensemble"]["model"], check=True
+    )
+    for old_name in ("skcalib.plug_in.readout", "skcalib.costs.metrics"):
+        subprocess.run([sys.executable, "-c", f"__import__('{old_name}')"], check=True)
+
+
+@pytest.mark.parametrize("held", LATER.values(), ids=LATER)
+def test_a_stored_monitor_carries_on(held):
+    assert alarm_row(pickle.loads(held["monitor"])) == held["later"] > 27
+
+
+def test_a_newer_format_is_refused_before_its_state_is_read(monkeypatch):
+    with monkeypatch.context() as newer:
+        newer.setattr(formats, "FORMAT", formats.FORMAT + 1)
+        stored = pickle.dumps(CostSensitiveLLWClassifier().fit(*blobs()), protocol=2)
+    with pytest.raises(ValueError, match="newer skcalib"):
+        pickle.loads(stored.replace(b"CalibrationBound", b"CalibrationLater"))

@@ -1,0 +1,1 @@
+"""Simulations with known truth, which the tests and the benchmarks share."""
