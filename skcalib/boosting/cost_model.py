@@ -85,7 +85,7 @@ class CostModel:
         costs += self.optimism * costs.min(axis=1, keepdims=True)
         weights = None
         if self.matrix is not None:
-            # The less an action's cost depends on the class, the surer it is, and the less it moves.
+            # An action's estimate moves in proportion to how much its cost varies by class.
             variances = (shift(self.matrix) if shifted else self.matrix).var(axis=0)
             weights = 1 / (variances + (1e-12 * variances.max() or 1.0))
         if self.matrix is not None and not shifted:

@@ -27,7 +27,7 @@ _ROWS, _LANDMARKS = 30_000, 600
 
 
 def choose_ceiling(data: TrainingSet, settings: ConvexSettings) -> float:
-    """The lowest level for `capped_costs` at which a trial fit rejects every action whose cost was cut.
+    """The lowest cap at which a trial fit rejects every action whose cost was cut.
 
     The last level is past the number of rows: there, one such mistake costs more than the best
     constant action does on all of them, and a higher price could teach nothing more.

@@ -23,7 +23,7 @@ def learn_metric(
     shares: np.ndarray,
     shape: Shape,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Alternate between a `fit`, which gives landmarks and weights, and the metric that it suggests.
+    """Alternate between a `fit`, which gives landmarks and weights, and the metric it suggests.
 
     Also returns each column's mean squared gradient times its variance, as shares of 1.
     """

@@ -103,7 +103,7 @@ class TableReader:
 
     @classmethod
     def fit(cls, X: Any, categorical_features: Any = None, *, is_strict: bool = True) -> Self:
-        """If `is_strict`, undeclared text that cannot serve as categories is refused or warned of."""
+        """If `is_strict`, undeclared text that is no good as categories is refused or warned of."""
         if not is_frame(X) and categorical_features is None and X.dtype.kind in "biuf":
             return cls(None)
         names = _names(X)

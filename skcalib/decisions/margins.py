@@ -64,7 +64,7 @@ class Gauge:
         chance = rows.probabilities @ by_outcome(max_rate, rows.probabilities.shape[1])
         shares, true = rows.shares / rows.shares.mean(), max_rate.outcomes[rows.labels]
         if max_rate.given_action:
-            # A pseudo-count of one event, so that an action that is rarely taken does not look safe.
+            # A pseudo-count of one event, so that a rarely taken action does not look safe.
             per_row, base = np.array([shares * true, shares]), np.ones(2)
         else:
             events = _scaled(shares * true, true.sum()) + _scaled(shares * chance, _MODEL_ROWS)

@@ -87,7 +87,7 @@ def recorded_frequencies(readout: Readout) -> np.ndarray | None:
 
 
 def _rebalances(model: Any) -> bool:
-    """Whether a part of a fitted model weights or resamples the classes, and nothing undoes that."""
+    """Whether a fitted model weights or resamples the classes, and nothing undoes that."""
     for layer, _ in layers(model):
         for each in parts(layer, (CalibratedClassifierCV, HasCosts)):
             values = map(each.get_params(deep=False).get, _REBALANCING)

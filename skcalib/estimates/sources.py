@@ -60,7 +60,7 @@ class Classifier:
         present, codes = np.unique(labels, return_inverse=True)
         if len(present) == 1:  # Most classifiers refuse a single class, as on a small fold.
             return cls(None, present, len(outcomes))
-        # XGBoost takes only the labels 0, 1, ... Others get the user's, which class_weight may name.
+        # XGBoost takes only the labels 0, 1, ... Others get the user's, for class_weight.
         if any(type(each).__module__.startswith("xgboost") for each in parts(template)):
             return cls(
                 fit_weighted(template, X, codes, weights, groups=groups), present, len(outcomes)
@@ -122,7 +122,7 @@ def scores_of(model: Any, X: Any, spec: CostSpec) -> np.ndarray:
 
 
 def costs_of(model: Any, X: Any, spec: CostSpec, shifted: bool = True) -> np.ndarray:
-    """What a model expects each action to cost. Scores alone give that up to a factor for each row."""
+    """What a model expects each action to cost; from scores alone, up to a factor for each row."""
     estimator, features = unwrap(model, X)
     if gives_only_scores(estimator):
         return _implied_costs(
@@ -130,7 +130,8 @@ def costs_of(model: Any, X: Any, spec: CostSpec, shifted: bool = True) -> np.nda
         )
     if not isinstance(estimator, PredictsCosts):
         raise ValueError(
-            f"{type(estimator).__name__} has no predict_costs method; wrap it in PlugInCostClassifier."
+            f"{type(estimator).__name__} has no predict_costs method; wrap it in "
+            "PlugInCostClassifier."
         )
     if own_costs(estimator) is not None:
         costs = estimator.predict_costs(features, shifted=shifted)

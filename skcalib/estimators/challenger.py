@@ -113,10 +113,7 @@ class Challenger(TransparentWrapper):
         with muted(UserWarning):
             self.copies_ = [fit_on(self.estimator, X, y, options, rows) for rows in parts]
             self._view, self.controls_ = None, []
-            if not (
-                isinstance(final, SimplexEnsembleClassifier)
-                or getattr(final, "kernel", "") == "auto"
-            ):
+            if not _is_flexible(final):
                 self._fit_controls(X, y, options, [everyone, *parts])
         return self
 
@@ -144,7 +141,8 @@ class Challenger(TransparentWrapper):
         if units.max() + 1 < _FEWEST_ROWS_OF_A_COPY * self.shrink:
             raise ValueError(
                 f"A Challenger with shrink={self.shrink} needs at least "
-                f"{_FEWEST_ROWS_OF_A_COPY * self.shrink} independent samples, got {units.max() + 1} samples."
+                f"{_FEWEST_ROWS_OF_A_COPY * self.shrink} independent samples, got "
+                f"{units.max() + 1} samples."
             )
         part = tuning_folds(units, self.shrink, seed_of(self.random_state))
         # An unlabelled cost matrix needs every class.
@@ -152,5 +150,8 @@ class Challenger(TransparentWrapper):
         return [np.flatnonzero(with_every_class(part == k, rows, labels)) for k in range(_N_COPIES)]
 
 
-def _is_default_kernel(estimator: Any) -> bool:
-    return isinstance(estimator, CostSensitiveLLWClassifier) and estimator.kernel == "auto"
+def _is_flexible(estimator: Any) -> bool:
+    """Whether an estimator is, or contains, the control."""
+    if isinstance(estimator, CostSensitiveLLWClassifier):
+        return estimator.kernel == "auto"
+    return isinstance(estimator, SimplexEnsembleClassifier)

@@ -48,8 +48,8 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
         A classifier's `predict_proba`, or the `predict_outcomes` of one of ours, weighs the costs.
         A regressor is fitted to the cost of each action. The scores of a linear or kernel model of
         ours are mapped to estimates out of fold, which takes up to five more fits. Around a
-        `FrozenEstimator` nothing is learned but that map. The default is logistic regression, or ridge
-        regression for per-example costs that the class does not fix.
+        `FrozenEstimator` nothing is learned but that map. The default is logistic regression, or
+        ridge regression for per-example costs that the class does not fix.
     cost_matrix : array, DataFrame, nested dict, "precomputed" or None, default=None
         As for `CostSensitiveLLWClassifier`. An entry of a dict may also be the name of a column of
         X or a function of X, which see X as this estimator receives it. None takes the costs of

@@ -94,7 +94,7 @@ class Evidence:
         return cls(spec, table, labels, columns, extent, sample, tuple(filter(None, words)), rule)
 
     def against(self, baseline: Any, name: str = "the baseline's decisions") -> "Evidence":
-        """With a baseline: its decision on each row, one action for all, or None for the default."""
+        """With a baseline: its decision on each row, one action for all, or None for the best."""
         if baseline is None or isinstance(baseline, Baseline):
             return replace(self, baseline=baseline or self.baseline)
         if is_constant := np.ndim(baseline) == 0:

@@ -42,7 +42,7 @@ def fit_on(model: Any, X: Any, y: Any, options: Options, train: np.ndarray) -> A
 def certify_on(
     fitted: Any, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
 ) -> RiskCertificate:
-    """The certificate from the `test` rows. An unfitted baseline or reference learns from `train`."""
+    """The certificate from the `test` rows. Unfitted rivals learn from the `train` rows."""
     rivals = {name: getattr(options, name) for name in ("reference", "baseline")}
     rivals = {n: fit_on(m, X, y, options, train) for n, m in rivals.items() if needs_fitting(m)}
     options = replace(options.take(test), **rivals)

@@ -147,7 +147,8 @@ class CostMonitor(Stored):
         limit = f"the threshold of {self.threshold:.4g}"
         if not self.n_seen_:
             return f"No rows have been seen yet against {limit}."
-        seen = f"The mean cost of the {self.n_seen_:,} rows seen is {self.mean_cost_:.4g}{basis(self._is_grouped, False)}."
+        mean = f"{self.mean_cost_:.4g}{basis(self._is_grouped, False)}"
+        seen = f"The mean cost of the {self.n_seen_:,} rows seen is {mean}."
         if self.n_unmeasured_:
             seen += f" That counts {self.n_unmeasured_:,} unmeasured costs as the least possible."
         if not self.alarm_:

@@ -24,9 +24,9 @@ def with_holes(entries: Any, name: str, rows: Names, columns: Names) -> np.ndarr
         )
     if (bad := values == -np.inf).any():
         raise ValueError(
-            f"{name} holds {_first(bad, entries, rows, columns)}. Each entry must be a plain number, not "
-            "text or minus infinity. If it came from a CSV file, check sep=, decimal=, thousands= "
-            "and the marks for a missing value."
+            f"{name} holds {_first(bad, entries, rows, columns)}. Each entry must be a plain "
+            "number, not text or minus infinity. If it came from a CSV file, check sep=, decimal=, "
+            "thousands= and the marks for a missing value."
         )
     return values
 

@@ -1,4 +1,4 @@
-"""How stored models read their columns and recognise their training rows, where that has changed."""
+"""How old models read their columns and recognise their training rows."""
 
 import re
 import warnings

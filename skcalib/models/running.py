@@ -61,7 +61,7 @@ def _costs_inside(model: Any, y: Any, cost_matrix: Any, costs: Any) -> CostSpec:
 def cost_table(
     model: Any, X: Any, y: Any, cost_matrix: Any = None, costs: Any = None
 ) -> tuple[CostSpec, np.ndarray]:
-    """The costs to judge a fitted model by, and their (n, K) table on these rows, with its holes."""
+    """The costs to judge a fitted model by, and their (n, K) table on these rows."""
     spec, received = _costs_for(model, y, cost_matrix, costs), X
     if spec.formula is not None and cost_matrix is None:
         received = _owner_of_costs(model, X)[1]

@@ -1,7 +1,7 @@
 """Turning the inner parts of a public object into plain data, and back.
 
-A part is stored as {"kind": name, "state": {...}}, so no stored file names a private class. Anything
-without a kind is left as it is: arrays, numbers, text, public objects and the user's own.
+A part is stored as {"kind": name, "state": {...}}, so no stored file names a private class.
+Anything without a kind stays as it is: arrays, numbers, text, public objects and the user's own.
 """
 
 from collections.abc import Callable

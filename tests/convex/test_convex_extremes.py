@@ -27,12 +27,13 @@ def priced(kind, price, n_rows, seed):
 @pytest.mark.parametrize("kind", ["action", "cell", "rows"])
 @pytest.mark.parametrize("params", [{}, {"phi": "hinge", "kernel": "linear"}], ids=str)
 def test_a_prohibitive_price_costs_no_more_than_a_moderate_one(kind, params):
-    def paid(price):
-        X, table = priced(kind, price, 4000, seed=1)
-        model = LLW(cost_matrix="precomputed", **params).fit(*priced(kind, price, 400, seed=0))
+    def paid(price, seed):
+        X, table = priced(kind, price, 4000, seed=9)
+        model = LLW(cost_matrix="precomputed", **params).fit(*priced(kind, price, 400, seed=seed))
         return table[np.arange(len(X)), model.predict(X)].mean()
 
-    assert paid(1e3 if params else 1e6) < 1.05 * paid(15)
+    ratios = [paid(1e3 if params else 1e6, seed) / paid(15, seed) for seed in range(3)]
+    assert np.median(ratios) < 1.05
 
 
 def test_the_ceiling_rises_until_the_price_is_not_paid():

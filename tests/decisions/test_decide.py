@@ -76,7 +76,7 @@ def test_bad_input_names_its_cause(estimates, options, message):
         decide(estimates, **options)
 
 
-@pytest.mark.parametrize("rows", [[[0.2, 0.3, 0.5]], [[0.3, 0.7], [0.9, 0.1]], [[0.13, 0.88]]])
+@pytest.mark.parametrize("rows", [[[0.2, 0.3, 0.5]], [[0.3, 0.7], [0.9, 0.1]], [[0.13, 0.88]] * 30])
 def test_probabilities_without_a_matrix_are_refused(rows):
     with pytest.raises(ValueError, match="like probabilities"):
         decide(rows)

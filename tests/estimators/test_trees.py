@@ -81,7 +81,7 @@ def test_expected_costs_are_in_the_users_units_and_decide_as_predict(make, param
 def test_rearranged_costs_follow_the_scores_through_ties():
     scores = np.array([[0.0, 2, 1], [1, 1, 0], [0, 1, 2]])
     costs = in_order_of(scores, np.array([[9.0, 3, 5], [4, 2, 8], [7, 7, 7]]))
-    assert_allclose(costs, [[9, 3, 5], [2, 4, 8], [7, 7, 7]])
+    assert_allclose(costs, [[9, 3, 5], [3, 3, 8], [7, 7, 7]])
     assert costs[2, 2] < costs[2, 1] < costs[2, 0]
 
 
@@ -268,7 +268,7 @@ def test_the_compact_forest_predicts_as_scikit_learns_at_a_fraction_of_the_size(
     X, y = TRAIN
     original = ExtraTreesRegressor(10, random_state=0).fit(X, C[y])
     trees = [estimator.tree_ for estimator in original.estimators_]
-    compact = Forest(trees, [tree.value[tree.children_left < 0, :, 0] for tree in trees])
+    compact = Forest.of(trees, [tree.value[tree.children_left < 0, :, 0] for tree in trees])
     new = NEW[0].astype(np.float32)
     assert_allclose(compact.predict(Inputs(None, scaled=new)), original.predict(new))
     assert len(pickle.dumps(compact)) < len(pickle.dumps(original)) / 10

@@ -106,7 +106,7 @@ def test_copies_are_fitted_on_disjoint_parts_that_hold_every_class():
     ("estimator", "reason"),
     [
         (PlugInCostClassifier(DummyClassifier(), cost_matrix=C), "does not beat the best constant"),
-        (LLW(cost_matrix=C, gamma=5.0), "beats the challenger by more"),
+        (LLW(cost_matrix=C, alpha=1.0), "beats the challenger by more"),
     ],
 )
 def test_a_curve_that_the_rows_contradict_is_dropped_with_the_reason(estimator, reason):

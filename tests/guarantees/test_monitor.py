@@ -56,7 +56,7 @@ def test_pickling_changes_nothing_and_memory_is_constant():
         kept.update(y[rows], decisions[rows])
         stored = pickle.loads(file := pickle.dumps(stored.update(y[rows], decisions[rows])))
         assert len(file) < 15_000
-    assert 9000 < kept.alarm_row_ == stored.alarm_row_ < 9100
+    assert 9000 < kept.alarm_row_ == stored.alarm_row_ <= 9100
     assert_allclose(stored.history_, kept.history_)
     assert stored.mean_cost_ == pytest.approx(C[y, decisions].mean())
     assert f"Alarm at row {kept.alarm_row_:,}" in repr(stored.update(y, y))

@@ -1,4 +1,4 @@
-"""Gaffke's theorem on a weighted sum of several classes' means (docs/theory.md, "A class prior")."""
+"""Gaffke's theorem on a weighted sum of class means (docs/theory.md, "A class prior")."""
 
 import numpy as np
 from scipy.optimize import minimize_scalar

@@ -108,7 +108,8 @@ def _add_curve(found: Excess, evidence: Evidence, error: float) -> bool:
     found.curve_assumption = (
         f"the challenger's copies on 1/{shrink:g} of its training rows are at least {ratio:.3g} "
         "times as far from the best possible cost as it is"
-        f"{', or that this is true of its flexible control' * (len(curves) > 1)} (no test can prove this)"
+        f"{', or that this is true of its flexible control' * (len(curves) > 1)} "
+        "(no test can prove this)"
     )
     return True
 

@@ -53,8 +53,9 @@ def informed_regret(evidence: Evidence, options: Options, error: float) -> Regre
             values, reach = extrapolated(losses - full, [c - full for c in copies], ratio)
             regret = max(regret, scores.sample.upper(values, -reach * cap, reach * cap, error))
         assumption = (
-            f"the copies of the challenger{', or of its control,' * (len(curves) > 1)} are at least "
-            f"{ratio:.3g} times as far from optimal as it is in the surrogate loss of their shrunk scores"
+            f"the copies of the challenger{', or of its control,' * (len(curves) > 1)} are at "
+            f"least {ratio:.3g} times as far from optimal as it is in the surrogate loss of their "
+            "shrunk scores"
         )
         return Regret(regret, "challenger", shrunk, assumption)
     stated = options.regret_for("reference_regret", phi)

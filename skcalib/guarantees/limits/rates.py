@@ -53,7 +53,8 @@ class LimitCheck(Stored):
             "missed on these rows" if sign * (self.rate - self.limit.level) > 0 else "not proven"
         )
         limit = self.limit.sentence("its rows" if self.is_grouped else "all rows")
-        verdict = f"Limit {'met' if self.holds else status}{basis(self.is_grouped, self.is_weighted)}: {limit}"
+        over = basis(self.is_grouped, self.is_weighted)
+        verdict = f"Limit {'met' if self.holds else status}{over}: {limit}"
         if np.isnan(self.rate):
             return f"{verdict} (there was no such held-out row)."
         finding = f"{100 * self.rate:.3g}% when held out"
@@ -78,7 +79,7 @@ def check_limits(
     sample: Sample,
     error: float,
 ) -> tuple[LimitCheck, ...]:
-    """Each limit's rate and bound for a fixed rule. Each bound fails with chance at most `error`."""
+    """Each limit's rate for a fixed rule, and a bound that fails with chance at most `error`."""
     checks = []
     for limit in read_limits(limits):
         max_rate = MaxRate.of(limit, spec.outcomes, spec.actions)

@@ -57,8 +57,8 @@ def count_shown(
 ) -> int:
     """How many candidates pass before the first that fails a test.
 
-    The last of them breaks a limit with chance at most `error`. No share is needed for each limit or
-    candidate: to err, the test of one fixed limit on the first candidate that breaks any must pass.
+    The last of them breaks a limit with chance at most `error`. That needs no union bound: to err,
+    the test of one fixed limit on the first candidate that breaks any must pass.
     """
     for count, penalty in enumerate(penalties):
         columns = rows.decide(penalty)
