@@ -10,7 +10,7 @@ from skcalib.costs.spec import CostSpec
 from skcalib.costs.statement import refuse_rewards, warn_of_slips
 from skcalib.data.holes import fill_holes
 from skcalib.inputs.containers import check_same_rows
-from skcalib.inputs.labels import positions
+from skcalib.inputs.labels import positions, read_column
 from skcalib.inputs.vectors import read_weights
 
 
@@ -45,7 +45,9 @@ class Examples:
         spec = CostSpec.resolve(cost_matrix, y, costs).with_prior(class_prior)
         table, labels = spec.table(y, costs, X), spec.labels(y)
         weights = read_weights(sample_weight, table, X=X, y=y)
-        check_same_rows(groups, "groups", X=X)
+        if groups is not None:
+            check_same_rows(groups, "groups", X=X)
+            read_column(groups, "groups")
         if spec.outcomes is not None:
             assert labels is not None
             if getattr(y, "ndim", None) != 1:

@@ -101,8 +101,6 @@ def _extra_margins(
     For two limits with normal noise, the expected cost is least when each is the one that fails
     first with a chance in proportion to its price.
     """
-    if not any(size for size, _ in multipliers):
-        return np.zeros(len(gauges))
     columns = decisions(rows, gauges, multipliers)
     # A multiplier is the cost of one event, so these are the costs of one standard error.
     prices = np.array(
@@ -112,6 +110,8 @@ def _extra_margins(
             for g, (size, _) in zip(gauges, multipliers, strict=True)
         ]
     )
+    if not prices.any():
+        return prices
     return np.minimum(-np.sqrt(2) * ndtri(prices / (prices + prices.max())), _MOST_EXTRA)
 
 

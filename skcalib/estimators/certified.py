@@ -6,7 +6,7 @@ from typing import Any, Self
 from skcalib.data.splitting import certifying_splits
 from skcalib.estimators.base import atomic
 from skcalib.estimators.wrapper import TransparentWrapper
-from skcalib.guarantees.assumptions import check_ranges
+from skcalib.guarantees.assumptions import check_every_row
 from skcalib.guarantees.holdout import certify_on, fit_on
 from skcalib.guarantees.options import Options
 from skcalib.models.layers import unwrap
@@ -112,7 +112,7 @@ class CertifiedClassifier(TransparentWrapper):
             X, y, groups, self.random_state, test_size=self.test_size
         )
         self._adopt(fit_on(self.estimator, X, y, options, train))
-        check_ranges(*cost_table(self.estimator_, X, y, self.cost_matrix, costs), y, options)
+        check_every_row(*cost_table(self.estimator_, X, y, self.cost_matrix, costs), y, options)
         self.certificate_ = certify_on(self.estimator_, X, y, options, train, test)
         own = own_costs(unwrap(self.estimator_)[0])
         if self.cost_matrix is not None and own is not None and own.zero_one:

@@ -20,7 +20,7 @@ from skcalib.estimators.forecasts import estimates, max_rates_for, needs_probabi
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.progress import reporting
 from skcalib.estimators.wrapper import Wrapper
-from skcalib.guarantees.assumptions import check_ranges
+from skcalib.guarantees.assumptions import check_every_row
 from skcalib.guarantees.holdout import certify_on, fit_on
 from skcalib.guarantees.limits.choice import Choice, Part, check_testable, choose_rule
 from skcalib.guarantees.observe import refuse_seen
@@ -158,7 +158,7 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
                 options = replace(options, available=read_mask(available, spec.actions, X))
                 table = np.where(options.available, table, np.inf)
                 with_a_choice(table != np.inf)
-            check_ranges(spec, table, y, options)
+            check_every_row(spec, table, y, options)
             choice = choose_rule(spec, table, y, options, tuned, held_out)
             has_outcomes = hasattr(self.estimator_, "predict_outcomes")
             shape = len(self.outcomes_) if has_outcomes else 1, len(spec.actions)

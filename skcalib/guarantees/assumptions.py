@@ -118,8 +118,10 @@ def sample_of(
     return Sample(len(table), options.groups, weights, options.method), words
 
 
-def check_ranges(spec: CostSpec, table: np.ndarray, y: Any, options: Options) -> None:
-    """Raise if any row, held out or not, refutes the stated range of the costs or weights."""
+def check_every_row(spec: CostSpec, table: np.ndarray, y: Any, options: Options) -> None:
+    """Raise if any row, held out or not, refutes a stated range or has an unknown baseline."""
+    if "baseline" in options.per_row():
+        spec.columns_of(options.baseline, "baseline")
     cost_range(spec, table, options)
     sample_of(spec, table, spec.labels(y), options)
 

@@ -7,7 +7,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.parallel import Parallel, delayed
 
 from skcalib.data.splitting import certifying_splits
-from skcalib.guarantees.assumptions import check_ranges, sample_of, with_observed_ranges
+from skcalib.guarantees.assumptions import check_every_row, sample_of, with_observed_ranges
 from skcalib.guarantees.holdout import certify_on, fit_on, splittable
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.reporting.certificate import RiskCertificate
@@ -92,7 +92,7 @@ def _one_fold(
     fitted = fit_on(model, X, y, options, train)
     spec, table = cost_table(fitted, X, y, options.cost_matrix, options.costs)
     options, labels = with_observed_ranges(spec, table, options), spec.labels(y)
-    check_ranges(spec, table, y, options)
+    check_every_row(spec, table, y, options)
     certificate = certify_on(fitted, X, y, options, train, test)
     constants = table[:, ~np.isinf(table).any(axis=0)]
 

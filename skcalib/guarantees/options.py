@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import indexable
 
 from skcalib.decisions.limit import read_limits
 from skcalib.guarantees.confidence.methods import error_probability
@@ -99,7 +100,9 @@ class Options:
 
     def take(self, rows: np.ndarray) -> "Options":
         """The options, for some of the rows."""
-        return replace(self, **{n: take_rows(v, rows) for n, v in self.per_row().items()})
+        return replace(
+            self, **{n: take_rows(*indexable(v), rows) for n, v in self.per_row().items()}
+        )
 
     def regret_for(self, name: str, phi: Any) -> float | None:
         """A stated regret, which may be a dict with one for each φ."""
@@ -131,7 +134,8 @@ def is_model(value: Any) -> bool:
 
 def is_column(value: Any) -> bool:
     """Whether an option holds an entry for each row, and not one value, a function or a model."""
-    return isinstance(value, Sized) and not (isinstance(value, str) or is_model(value))
+    is_array = isinstance(value, Sized) or hasattr(value, "__array__")
+    return is_array and not (np.isscalar(value) or is_model(value))
 
 
 def _check_number(name: str, value: Any, least: float) -> None:

@@ -103,11 +103,11 @@ class LimitCostDisplay:
         limits, spec = read_limits(limits), plug_in.cost_spec()
         if vary not in range(len(limits)):
             raise ValueError(f"vary={vary!r} is not a position in limits={list(limits)}.")
+        table, labels = spec.table(y, costs, X), spec.labels(y)
         if plug_in.has_seen(X, y):
             message = "The model was fitted on these rows, so the limit will look too cheap."
             warnings.warn(message, UserWarning, stacklevel=2)
         limit, max_rates = limits[vary], max_rates_for(plug_in, limits)
-        table, labels = spec.table(y, costs, X), spec.labels(y)
         own = Record.of(spec, table, y, decisions_of(rule, X, spec, table), sample_weight)
         expected, probabilities = estimates(plug_in, X, needs_probabilities(limits))
         labels = np.zeros(len(table), int) if labels is None else labels

@@ -29,6 +29,7 @@ from skcalib import (
 )
 from skcalib.datasets import make_gaussian_mixture
 from skcalib.estimators.forecasts import tuning_split
+from tests.helpers import C, blobs
 
 COSTS = {
     "low": {"low": 0, "mid": 1, "high": 2, "refer": 0.5},
@@ -301,3 +302,33 @@ def test_the_display_shows_that_a_stricter_limit_costs_more(model):
     display = LimitCostDisplay.from_estimator(model.estimator_, *rows, limits=floor)
     assert display.costs[0] == pytest.approx(display.unlimited_cost)
     assert np.isnan(display.costs[-1])
+
+
+def test_the_saving_is_over_the_best_constant_whatever_the_model_believes():
+    rng = np.random.default_rng(0)
+    y = (rng.random(4000) < 0.05).astype(int)
+    X, matrix = rng.normal(size=(4000, 1)) + 0.3 * y[:, None], np.array([[0, 1], [2, 0]])
+    model = LogisticRegression(class_weight="balanced")
+    rule = ConstrainedClassifier(
+        model, Limit(action=1, at_most=0.9), cost_matrix=matrix, training_prior=[0.95, 0.05]
+    ).fit(X, y)
+    assert "(here 0)" in rule.certificate_.baseline
+    assert rule.certificate_.saving_bound < rule.certificate_.saving < -0.2
+
+
+def test_the_penalty_is_a_matrix_also_when_no_limit_names_a_truth():
+    X, y = blobs(1200)
+    rule = ConstrainedClassifier(PlugInCostClassifier(cost_matrix=C), Limit(action=0, at_most=0.2))
+    inner = rule.fit(X, y).estimator_
+    penalised = inner.predict_costs(X) + inner.predict_outcomes(X) @ rule.penalty_
+    assert list(penalised.argmin(axis=1)) == list(rule.predict(X)) != list(inner.predict(X))
+
+
+def test_a_limit_on_a_class_without_rows_says_so():
+    X, y = blobs(600)
+    model, limit = (
+        PlugInCostClassifier(cost_matrix=pd.DataFrame(C)),
+        Limit(truth=2, action=0, at_most=0.1),
+    )
+    with pytest.raises(ValueError, match="No row is truly 2"):
+        ConstrainedClassifier(model, limit).fit(X[y < 2], y[y < 2])

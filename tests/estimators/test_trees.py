@@ -1,23 +1,31 @@
 """Expected costs, probabilities, members and hard cases of the boosted and blended estimators."""
 
 import pickle
+import warnings
 from functools import cache
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.stats import norm
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR, LinearSVC
 
+from skcalib import CostSensitiveLLWClassifier as LLW
+from skcalib import PlugInCostClassifier as PlugIn
 from skcalib import SimplexBoostingClassifier as Boosting
 from skcalib import SimplexEnsembleClassifier as Ensemble
 from skcalib.data.task import Inputs
@@ -299,3 +307,62 @@ def test_the_networks_gradients_match_finite_differences(gives_logits):
         before, step = loss(), 1e-7 * rng.normal(size=parameter.shape)
         parameter += step
         assert loss() - before == pytest.approx(np.vdot(gradient, step), rel=1e-3)
+
+
+def test_a_frozen_member_is_refused():
+    X, y = blobs(200)
+    member = FrozenEstimator(KNeighborsClassifier(1).fit(X, y))
+    with pytest.raises(ValueError, match="Frozen"):
+        Ensemble(estimators=[("own", member)]).fit(X, y)
+
+
+def test_a_member_in_a_tuple_can_be_replaced():
+    model, other = Ensemble(estimators=(("own", LogisticRegression()),)), KNeighborsClassifier()
+    assert model.set_params(own=other).get_params()["own"] is other
+
+
+def test_a_member_that_was_fitted_on_complete_rows_meets_a_gap():
+    X, y = blobs(200)
+    model = Ensemble(cost_matrix=C, estimators=[("own", QuadraticDiscriminantAnalysis())]).fit(X, y)
+    assert model.weights_["own"] > 0
+    assert np.isfinite(model.predict_costs([[np.nan, 1.0]])).all()
+
+
+def test_no_action_shows_anothers_cost():
+    X, y = blobs(600)
+    matrix = {t: dict(enumerate(C[t])) | {3: 0.9} for t in range(3)}
+    costs = Boosting(cost_matrix=matrix, init="constant").fit(X, y).predict_costs(X)
+    is_referral = np.isclose(costs, 0.9, rtol=1e-9)
+    assert is_referral[:, 3].mean() > 0.5
+    assert not (is_referral[:, :3].any(axis=1) & ~is_referral[:, 3]).any()
+
+
+def test_a_column_of_free_text_alone_is_refused_with_the_pipeline():
+    notes = pd.DataFrame({"note": [f"the pump in hall {k} is leaking again" for k in range(200)]})
+    with pytest.raises(ValueError, match="TfidfVectorizer"):
+        Boosting().fit(notes, np.arange(200) % 2)
+
+
+@pytest.mark.parametrize("make", [Boosting, Ensemble, PlugIn, lambda: PlugIn(LLW())])
+def test_inner_steps_warn_of_nothing(make):
+    X, y = blobs(200)
+    few = pd.DataFrame(np.sign(X), columns=["a", "b"])
+    with warnings.catch_warnings(action="error"), config_context(transform_output="pandas"):
+        model = make().fit(few, y)
+        assert len(model.predict(few)) == 200
+
+
+def test_a_users_later_lightgbm_fit_still_reports(capfd):
+    X, y = blobs(200)
+    Boosting(n_estimators=2).fit(X, y).predict(X)
+    assert capfd.readouterr().out == ""
+    lightgbm.train({}, lightgbm.Dataset(X, y), 1)
+    assert "[LightGBM]" in capfd.readouterr().out
+
+
+def test_rounds_without_a_split_do_not_let_later_trees_in():
+    X, y = blobs(70, seed=3)
+    model = Boosting(cost_matrix=C, init="constant", min_samples_leaf=20, learning_rate=0.5)
+    scores, rounds = model.fit(X, y).decision_function(X), model.n_iter_
+    assert rounds < model.n_estimators
+    assert_allclose(model.set_params(n_estimators=rounds).fit(X, y).decision_function(X), scores)

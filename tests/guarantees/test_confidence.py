@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.stats import binom
 
 from skcalib import rows_needed
@@ -69,3 +71,14 @@ def test_rows_needed_reach_the_width_and_no_fewer_do(method):
     assert rows_needed(0.2, max_cost=10, method=method) >= n
     assert rows_needed(0.2, max_cost=10, risk=1, method=method, n_candidates=50) > n
     assert rows_needed(0.2, min_cost=-4, max_cost=6, risk=-3, method=method) == n
+
+
+@given(
+    values=st.lists(
+        st.sampled_from([0, 1e-17, 0.3, 1 - 1e-16, 1 - 1e-9, 1]), min_size=1, max_size=40
+    ),
+    error=st.sampled_from([0.5, 0.05, 1e-12]),
+)
+@settings(max_examples=150)
+def test_gaffkes_bound_survives_values_at_the_ends(values, error):
+    assert np.mean(values) - 1e-9 <= upper_mean(np.array(values, float), error, "gaffke") <= 1

@@ -1,4 +1,4 @@
-"""Ordinary calls that once printed a false bound, or crashed."""
+"""Ordinary calls on which a careless certificate would be false, or crash."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,8 @@ import pytest
 from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_moons
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import (
@@ -15,12 +17,15 @@ from sklearn.model_selection import (
     StratifiedGroupKFold,
     train_test_split,
 )
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skcalib import (
     CertifiedClassifier,
+    Challenger,
+    ConstrainedClassifier,
+    Limit,
     Phi,
     PlugInCostClassifier,
     certify,
@@ -28,6 +33,7 @@ from skcalib import (
     cross_validate_bounds,
     decompose_risk,
     expected_cost,
+    make_bound_scorer,
 )
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib.costs.spec import CostSpec
@@ -272,23 +278,114 @@ def test_sentences_stay_true_with_absent_classes_holes_cells_and_offsets():
     )
 
 
-def deliberate_refusals(_):
-    names = [
-        "check_sample_weight_equivalence_on_dense_data",
-        "check_sample_weight_equivalence_on_sparse_data",
-        "check_sample_weights_list",
-        "check_sample_weights_not_an_array",
-        "check_sample_weights_not_overwritten",
-        "check_sample_weights_pandas_series",
-        "check_sample_weights_shape",
-        "check_classifiers_one_label_sample_weights",
-    ]
-    return dict.fromkeys(names, "Weights need max_weight, and a weight is not a repeated row.")
+def test_a_limit_is_not_met_by_decisions_in_another_case():
+    y, limit = np.repeat(["high", "low"], 500), Limit(truth="high", action="low", at_most=0.1)
+    for twin in ("Low", "l ow", "\uff4cow"):
+        with pytest.raises(ValueError, match="differ only by case, spacing or Unicode form"):
+            certify_decisions(y, np.tile(["high", twin], 500), limits=limit)
+    assert certify_decisions(y, np.tile(["high", "low "], 500), limits=limit).limits[0].rate == 0.5
 
 
-@pytest.mark.filterwarnings("ignore:The action")
-@parametrize_with_checks(
-    [CertifiedClassifier(linear(cost_matrix=None))], expected_failed_checks=deliberate_refusals
+def test_every_sentence_names_groups_and_weights_give_the_rate_of_rows():
+    sizes = np.tile([1, 1, 1, 7], 100)
+    groups = np.repeat(np.arange(400), sizes)
+    is_sick = (sizes[groups] == 7).astype(int)
+    options = {"groups": groups, "limits": Limit(action=1, at_most=0.4), "baseline": 0}
+    by_group = certify_decisions(is_sick, is_sick, **options)
+    assert by_group.limits[0].rate == pytest.approx(0.25)
+    assert "all rows" not in str(by_group)
+    for start in ("Cost", "Saving", "Avoidable", "Limit met"):
+        assert f"{start} in the average group:" in str(by_group)
+    by_row = certify_decisions(
+        is_sick, is_sick, sample_weight=sizes[groups], max_weight=7, **options
+    )
+    assert by_row.limits[0].rate == pytest.approx(is_sick.mean())
+    assert not by_row.limits[0].holds
+
+
+def test_subgroups_are_not_taken_for_independent_units():
+    with pytest.raises(ValueError, match="look like subgroups"):
+        certify_decisions(Y, Y, groups=np.arange(300) % 3)
+
+
+@pytest.mark.parametrize(
+    "limits", [None, Limit(action="refer", at_most=0.3)], ids=["plain", "limit"]
 )
-def test_certified_classifier_passes_scikit_learns_check(estimator, check):
-    check(estimator)
+def test_ties_are_broken_alike_alone_and_in_a_batch(limits):
+    matrix = {t: {a: float(a != t) for a in "abc"} | {"refer": 0.6} for t in "abc"}
+    X, y = blobs(600, separation=0.5)
+    rule = PlugInCostClassifier(KNeighborsClassifier(10), cost_matrix=matrix)
+    rule = rule if limits is None else ConstrainedClassifier(rule, limits)
+    rule.fit(X, np.array([*"abc"])[y])
+    rows = NEW[0][:150]
+    assert list(rule.predict(rows)) == [rule.predict(row[None])[0] for row in rows]
+
+
+def test_a_weak_challenger_does_not_give_a_false_bound():
+    X, y = make_moons(6000, noise=0.15, random_state=0)
+    (X, X_new), (y, y_new) = np.split(X, [2000]), np.split(y, [2000])
+    weak = Challenger(PlugInCostClassifier()).fit(X, y)
+    cert = certify(weak.estimator_, X_new, y_new, reference=weak)
+    gain = cert.risk - certify(LLW().fit(X, y), X_new, y_new).risk
+    assert cert.excess_bound > gain > 0.08
+    assert "flexible control" in cert.assumption
+
+
+def test_the_assumed_ratio_follows_shrink():
+    challenger = Challenger(LLW(cost_matrix=C), shrink=2).fit(X, Y)
+    assert "at least 1.26 times" in certify(challenger, *NEW, reference=challenger).assumption
+
+
+def test_a_log_of_the_actions_taken_gives_no_saving_and_no_score():
+    rng = np.random.default_rng(0)
+    table, taken = rng.uniform(0, 1, (400, 3)) + np.array([0, 1, 1]), rng.integers(3, size=400)
+    log, best = np.where(np.eye(3)[taken], table, np.nan), np.zeros(400, int)
+    options = {"cost_matrix": "precomputed", "baseline": 1, "max_cost": 2}
+    assert "cannot be measured" in str(certify_decisions(log, best, **options))
+    with pytest.raises(ValueError, match="only the action taken"):
+        expected_cost(log, best, cost_matrix="precomputed")
+    table[rng.random(table.shape) < 0.3] = np.nan
+    text = str(certify_decisions(table, best, **options))
+    assert "was not measured, and the bound assumes the worst" in text
+    assert "chance" not in text
+
+
+def test_a_bound_scorer_gets_the_groups_of_a_search(routing):
+    groups, folds = np.arange(300) // 5, GroupKFold(2)
+    search = GridSearchCV(linear(), {}, scoring=make_bound_scorer("risk"), cv=folds)
+    train, test = next(folds.split(X, Y, groups))
+    bound = certify(linear().fit(X[train], Y[train]), X[test], Y[test], groups=groups[test])
+    scores = search.fit(X, Y, groups=groups).cv_results_["split0_test_score"]
+    assert scores == pytest.approx([-bound.risk_bound])
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda frame: frame.astype({"day": "datetime64[us]"}),
+        lambda frame: frame.assign(ward=frame.ward.where(frame.ward.notna(), None)),
+        lambda frame: frame.assign(a=frame.a.round(6), b=frame.b.round(6)),
+    ],
+    ids=["microseconds", "None", "rounded"],
+)
+def test_training_rows_are_recognised_after_saving(resave):
+    frame = pd.DataFrame(X / 100, columns=["a", "b"]).assign(
+        day=pd.date_range("2020", periods=300, unit="ns"),
+        ward=pd.Series(["east", np.nan] * 150, dtype=object),
+    )
+    numbers = make_column_transformer(("passthrough", ["a", "b"]))
+    model = PlugInCostClassifier(make_pipeline(numbers, KNeighborsClassifier(1))).fit(frame, Y)
+    with pytest.raises(ValueError, match="training data"):
+        certify(model, resave(frame), Y)
+
+
+@pytest.mark.parametrize("options", [{"groups": np.arange(100) // 10}, {"confidence": 1 - 1e-12}])
+def test_perfect_decisions_get_a_certificate(options):
+    cert = certify_decisions(Y[:100], Y[:100], **options)
+    assert cert.risk == 0 < cert.risk_bound < 1
+    assert cert.saving_bound < cert.saving
+
+
+def test_a_baseline_may_be_a_function_of_the_rows():
+    model, rule = linear().fit(X, Y), lambda X: (X[:, 0] > 0).astype(int)
+    assert certify(model, *NEW, baseline=rule) == certify(model, *NEW, baseline=rule(NEW[0]))

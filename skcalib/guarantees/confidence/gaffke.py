@@ -13,6 +13,8 @@ _NODES = _STEP * (0.5 + np.arange(14))
 #: covers the quadrature's error many times over.
 _SAFE_WINDOW = (2e-5, 2e-4)
 _MOST_STEPS = 100
+#: Above this, rounding swamps the distance to 1, and the bound is 1.
+_ALMOST_ONE = 1 - 1e-12
 
 
 def gaffke_upper(totals: np.ndarray, weights: np.ndarray | None, error: float) -> float:
@@ -24,7 +26,7 @@ def gaffke_upper(totals: np.ndarray, weights: np.ndarray | None, error: float) -
         counts, mass = np.ones(len(totals)), weights
     size = float((counts * mass).sum()) + 1
     mean = (float(counts @ totals) + 1) / size
-    if mean >= 1:
+    if mean > _ALMOST_ONE:
         return 1.0
     deviation = np.sqrt(counts @ np.square(totals - mean * mass) + (1 - mean) ** 2) / size
     path = 1j * _NODES
@@ -42,9 +44,8 @@ def gaffke_upper(totals: np.ndarray, weights: np.ndarray | None, error: float) -
         tail = log_tail(m)
         spare = np.log(error) - tail
         low, high = (low, m) if spare >= _SAFE_WINDOW[0] else (m, high)
-        if _SAFE_WINDOW[0] <= spare <= _SAFE_WINDOW[1] or high - low < 1e-5 * min(
-            deviation, 1 - low
-        ):
+        is_narrow = high - low < 1e-5 * min(deviation, 1 - low) or low > _ALMOST_ONE
+        if _SAFE_WINDOW[0] <= spare <= _SAFE_WINDOW[1] or is_narrow:
             break
         miss = ndtri_exp(aim) - ndtri_exp(min(tail, -1e-12))
         if last is not None and (miss - last[1]) * (m - last[0]) > 0:
