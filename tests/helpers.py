@@ -6,6 +6,7 @@ from functools import partial
 
 import cvxpy as cp
 import numpy as np
+import pytest
 
 import skcalib
 from skcalib import (
@@ -115,3 +116,10 @@ def foreign_names(value, *passed_in):
         for name in names_in(value) - own - theirs
         if not name.startswith(("builtins.", "numpy.", *["sklearn.model_selection"] * is_searched))
     }
+
+
+def after_a_sampler(*steps):
+    """An imbalanced-learn Pipeline that undersamples before its last step."""
+    imblearn = pytest.importorskip("imblearn")
+    sampler = imblearn.under_sampling.RandomUnderSampler(random_state=0)
+    return imblearn.pipeline.make_pipeline(*steps[:-1], sampler, steps[-1])

@@ -54,7 +54,7 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
         frozen estimator the others only tune the rules, so 0.7 serves better.
     baseline : estimator, function of X, array-like of shape (n,) or one action, optional
         What the certificate's saving is against, as in `CertifiedClassifier`. By default, the best
-        constant action that keeps the limits, or the best of all if none does.
+        constant action that keeps the limits, or the best of all if none is sure to.
     cost_matrix, class_prior, training_prior, max_cost
         As for `PlugInCostClassifier`: by default, those of one of ours inside `estimator`. Under
         a `class_prior`, the limits speak of those class frequencies.

@@ -92,7 +92,7 @@ class CostMonitor(Stored):
         self.n_seen_, self.mean_cost_, self.evidence_ = 0, np.nan, 1.0
         self.n_unmeasured_, self._had_costs = 0, False
         self.history_ = np.empty((0, 3))
-        self._log_wealth = np.full(len(_STAKES), -np.inf)
+        self._log_wealth, self._unstarted = np.full(len(_STAKES), -np.inf), 1.0
         self._n_units, self._total_cost, self._is_grouped = 0, 0.0, False
         self._known: list[Any] = []
 
@@ -199,19 +199,20 @@ class CostMonitor(Stored):
 
     def _bet(self, paid: np.ndarray, least: float) -> None:
         """Bets start and are looked at only between calls, so the order within one is no matter."""
-        times = self._n_units + np.array([0, len(paid)])
-        unstarted = np.where(times > 0, _LATER_SHARE / np.sqrt(1 + times / _START_SCALE), 1.0)
+        # What starts now must not depend on this batch, whose size may follow its costs.
+        unstarted = _LATER_SHARE / np.sqrt(1 + (self._n_units + 1) / _START_SCALE)
         gains = (paid - self.threshold) / (self.threshold - least)
         growth = np.array([np.log1p(stake * gains).sum() for stake in _STAKES])
-        self._log_wealth = (
-            np.logaddexp(self._log_wealth, np.log(unstarted[0] - unstarted[1])) + growth
-        )
-        log_evidence = np.logaddexp.reduce(
-            [*(self._log_wealth - np.log(len(_STAKES))), np.log(unstarted[1])]
-        )
+        started = np.log(self._unstarted - unstarted)
+        self._log_wealth = np.logaddexp(self._log_wealth, started) + growth
+        self._unstarted, each = unstarted, self._log_wealth - np.log(len(_STAKES))
+        log_evidence = np.logaddexp.reduce([*each, np.log(unstarted)])
         if log_evidence >= -np.log(1 - self.confidence) and not self.alarm_:
             self.alarm_row_ = self.n_seen_
-        self._n_units, self._total_cost = int(times[1]), self._total_cost + float(paid.sum())
+        self._n_units, self._total_cost = (
+            self._n_units + len(paid),
+            self._total_cost + float(paid.sum()),
+        )
         self.mean_cost_ = self._total_cost / self._n_units
         self.evidence_ = float(np.exp(min(log_evidence, 700)))
         self.history_ = np.vstack([self.history_, [self.n_seen_, self.mean_cost_, log_evidence]])

@@ -40,6 +40,9 @@ def migrate(kind: type, state: State) -> State:
         state |= {"is_grouped": False, "is_weighted": False}
     if "CostMonitor" in names:
         del state["_stride"]
+        # The weight of the bets that format 2 had not started.
+        n = state["_n_units"]
+        state["_unstarted"] = 0.5 / np.sqrt(1 + n / 100) if n else 1.0
         state |= {"_known": [], "_is_grouped": state["_n_units"] != state["n_seen_"]}
     return pack(state, describe_old)
 

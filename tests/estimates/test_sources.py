@@ -3,11 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
-from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -16,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from skcalib import PlugInCostClassifier as PlugIn
 from skcalib import certify
-from tests.helpers import C, blobs
+from tests.helpers import C, after_a_sampler, blobs
 
 X, Y = blobs(300)
 
@@ -49,15 +47,16 @@ def test_one_against_all_probabilities_are_normalised():
 
 
 @pytest.mark.parametrize(
-    "model",
+    "make",
     [
-        LogisticRegression(class_weight="balanced"),
-        LogisticRegression(class_weight={1: 10}),
-        make_resampling_pipeline(RandomUnderSampler(random_state=0), LogisticRegression()),
+        lambda model: model.set_params(class_weight="balanced"),
+        lambda model: model.set_params(class_weight={1: 10}),
+        after_a_sampler,
     ],
     ids=["balanced", "dict", "sampler"],
 )
-def test_a_model_that_rebalances_its_classes_is_corrected(model):
+def test_a_model_that_rebalances_its_classes_is_corrected(make):
+    model = make(LogisticRegression())
     rng = np.random.default_rng(0)
     y = (rng.random(4000) < 0.05).astype(int)
     X, matrix = rng.normal(size=(4000, 1)) + 1.5 * y[:, None], [[0, 1], [10, 0]]
@@ -99,7 +98,7 @@ def test_rows_may_be_a_list_of_dicts():
 
 
 def test_a_model_that_cannot_be_cloned_gets_the_remedy():
-    class CopiesItsList(ClassifierMixin, BaseEstimator):
+    class CopiesItsList(DummyClassifier):
         def __init__(self, cat_features):
             self.cat_features = cat_features[:]
 

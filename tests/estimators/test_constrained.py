@@ -332,3 +332,16 @@ def test_a_limit_on_a_class_without_rows_says_so():
     )
     with pytest.raises(ValueError, match="No row is truly 2"):
         ConstrainedClassifier(model, limit).fit(X[y < 2], y[y < 2])
+
+
+def test_a_constant_that_may_break_a_precision_is_not_the_only_baseline():
+    rng = np.random.default_rng(0)
+    y = (rng.random(3000) < 0.48).astype(int)
+    limits = [
+        Limit(truth=1, action=1, at_least=0.7),
+        Limit(truth=1, action=1, given="action", at_least=0.5),
+    ]
+    rule = ConstrainedClassifier(LogisticRegression(), limits, cost_matrix=[[0, 5], [1, 0]])
+    certificate = rule.fit(rng.normal(size=(3000, 1)) + 2.5 * y[:, None], y).certificate_
+    assert certificate.baseline == "the best constant action (here 0)"
+    assert certificate.saving_bound < 0.48

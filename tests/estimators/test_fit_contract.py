@@ -1,12 +1,14 @@
 """What every estimator's fit and predict promise, whatever the model."""
 
+from inspect import signature
+
 import dask.array as da
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn import config_context
-from sklearn.callback import ScoringMonitor
+from sklearn.callback import FitCallback, ScoringMonitor
 
 from skcalib import PlugInCostClassifier, expected_cost, make_cost_scorer, savings_score
 from tests.helpers import ALL, CONVEX, C, blobs
@@ -15,11 +17,11 @@ X, Y = blobs()
 QUICK = {name: make for name, make in ALL.items() if name != "ensemble"}
 
 
-class Listener:
-    """Records the metadata that it is shown, and raises in the hook named by `fails_in`."""
+class Listener(FitCallback):
+    """Raises in the hook named by `fails_in`."""
 
     def __init__(self, fails_in=None):
-        self.fails_in, self.metadata = fails_in, []
+        self.fails_in = fails_in
 
     def _hear(self, hook):
         if hook == self.fails_in:
@@ -28,11 +30,10 @@ class Listener:
     def setup(self, estimator, context):
         self._hear("setup")
 
-    def on_fit_task_begin(self, estimator, context, *, metadata=None):
-        self.metadata.append(metadata)
+    def on_fit_task_begin(self, estimator, context):
+        pass
 
-    def on_fit_task_end(self, estimator, context, *, metadata=None, fitted_estimator=None):
-        self.metadata.append(metadata)
+    def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
         self._hear("step" if fitted_estimator is None else "end")
 
     def teardown(self, estimator, context):
@@ -41,17 +42,14 @@ class Listener:
 
 @pytest.mark.parametrize("make", [CONVEX["linear"], PlugInCostClassifier])
 def test_callbacks_get_the_weights_and_costs(make):
-    listener, monitor, weights, costs = (
-        Listener(),
-        ScoringMonitor(scoring={"score": make_cost_scorer()}),
-        1.0 + Y,
-        C[Y],
-    )
+    # scikit-learn 1.10 tells training scores from validation scores.
+    is_split = "scoring_train" in signature(ScoringMonitor).parameters
+    scoring = {"scoring_train" if is_split else "scoring": {"score": make_cost_scorer()}}
+    monitor, weights, costs = ScoringMonitor(**scoring), 1.0 + Y, 2 * C[Y]
     with config_context(enable_metadata_routing=True):
-        model = make().set_callbacks(listener, monitor).fit(X, Y, weights, costs)
-    assert len(listener.metadata) >= 2
-    assert all(m["sample_weight"] is weights and m["costs"] is costs for m in listener.metadata)
-    logged = [row["score"] for row in monitor.get_logs().data if row.get("score") is not None]
+        model = make().set_callbacks(Listener(), monitor).fit(X, Y, weights, costs)
+    rows = getattr(monitor.get_logs(), "train_scores" if is_split else "data")
+    logged = [row["score"] for row in rows if row.get("score") is not None]
     assert logged == [make_cost_scorer()(model, X, Y, weights, costs)]
 
 

@@ -34,7 +34,7 @@ from skcalib.decisions.rearrangement import in_order_of
 from skcalib.ensemble import kernel, network
 from skcalib.ensemble.forest import Forest
 from tests.helpers import C, blobs
-from tests.migrations.test_stored import CASES
+from tests.migrations.test_stored import openable
 
 both = pytest.mark.parametrize("make", [Boosting, Ensemble])
 TRAIN, NEW = blobs(300), blobs(4000, seed=1)
@@ -124,9 +124,8 @@ def test_labels_beside_per_example_costs_give_both_estimates(make, routing):
     assert_array_equal(model.predict_costs(X_new).argmin(axis=1), model.predict(X_new))
 
 
-@pytest.mark.parametrize("name", ["boosting", "ensemble"])
-def test_a_format_1_model_says_that_it_needs_a_refit_for_costs(name):
-    case = CASES[f"format_1 {name}"]
+@pytest.mark.parametrize("case", openable("format_1 boosting", "format_1 ensemble"))
+def test_a_format_1_model_says_that_it_needs_a_refit_for_costs(case):
     model = pickle.loads(case["model"])
     for method in (model.predict_costs, model.predict_outcomes):
         with pytest.raises(ValueError, match="Fit it again"):
@@ -312,7 +311,7 @@ def test_the_networks_gradients_match_finite_differences(gives_logits):
 def test_a_frozen_member_is_refused():
     X, y = blobs(200)
     member = FrozenEstimator(KNeighborsClassifier(1).fit(X, y))
-    with pytest.raises(ValueError, match="Frozen"):
+    with pytest.raises(ValueError, match="is frozen"):
         Ensemble(estimators=[("own", member)]).fit(X, y)
 
 

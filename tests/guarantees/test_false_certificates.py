@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_resampling_pipeline
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_moons
@@ -40,7 +38,7 @@ from skcalib.costs.spec import CostSpec
 from skcalib.data.fingerprint import Fingerprint
 from skcalib.theory.calibration import as_loss
 from skcalib.theory.margin import surrogate
-from tests.helpers import C, blobs
+from tests.helpers import C, after_a_sampler, blobs
 
 (X, Y), NEW = blobs(300), blobs(600, seed=1)
 
@@ -194,11 +192,9 @@ class Doubler(TransformerMixin, BaseEstimator):
         return 2 * X
 
 
-@pytest.mark.parametrize(
-    "model",
-    [make_resampling_pipeline(SMOTE(random_state=0), linear()), make_pipeline(Doubler(), linear())],
-)
-def test_pipelines_with_a_sampler_or_a_stateless_step(model):
+@pytest.mark.parametrize("make", [after_a_sampler, make_pipeline])
+def test_pipelines_with_a_sampler_or_a_stateless_step(make):
+    model = make(Doubler(), linear())
     cert = certify(model.fit(X, Y), *NEW)
     assert cert.risk == pytest.approx(expected_cost(NEW[1], model.predict(NEW[0]), cost_matrix=C))
     with pytest.raises(ValueError, match="training data"):

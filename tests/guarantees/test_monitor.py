@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import binom
 
 from skcalib import CostMonitor, CostMonitorDisplay
 from tests.helpers import C
@@ -118,3 +119,13 @@ def test_interleaved_groups_whose_size_goes_with_their_cost_raise_no_false_alarm
             alarm_row(errors, groups.astype(str).astype(object), len(groups), threshold=0.12)
             is None
         )
+
+
+def test_costs_may_decide_when_to_look():
+    """The expected evidence stays 1 if we look after one row only when it was right."""
+
+    def evidence(mistakes, rows):
+        return CostMonitor(0.5).update([0] * rows, 1 * (np.arange(rows) < mistakes)).evidence_
+
+    later = sum(binom.pmf(k, 19, 0.5) * evidence(k + 1, 20) for k in range(20))
+    assert (evidence(0, 1) + later) / 2 == pytest.approx(1, rel=1e-9)

@@ -5,10 +5,10 @@ import os
 import pickle
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-import scipy
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import clone
 
@@ -28,7 +28,7 @@ FILES = {
     path.name.partition(".")[0]: pickle.loads(lzma.decompress(path.read_bytes())) for path in PATHS
 }
 CASES = {f"{f} {name}": case for f, held in FILES.items() for name, case in held["models"].items()}
-every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+FORMAT_1_VERSIONS = {"scikit-learn": "1.9", "scipy": "1.17"}
 LATER = {name: held for name, held in FILES.items() if name != "format_1"}
 
 
@@ -41,10 +41,28 @@ def keeps(now, then):
     return now == then
 
 
-@every_case
+def openable(*names):
+    """Those cases. One that embeds another library's object may fail on its later releases."""
+    marks = {}
+    for name in names:
+        then, model = (
+            FILES[name.split()[0]].get("versions", FORMAT_1_VERSIONS),
+            CASES[name]["model"],
+        )
+        is_foreign = any(
+            marker in model and version(library).split(".")[:2] != then[library].split(".")[:2]
+            for library, marker in [("scikit-learn", b"sklearn."), ("scipy", b"BSpline")]
+        )
+        marks[name] = pytest.mark.xfail(
+            is_foreign,
+            reason="It embeds another library's object.",
+            raises=(TypeError, AttributeError),
+        )
+    return [pytest.param(CASES[name], id=name, marks=marks[name]) for name in names]
+
+
+@pytest.mark.parametrize("case", openable(*CASES))
 def test_a_stored_model_decides_as_it_did_and_can_be_stored_again(case):
-    if b"BSpline" in case["model"] and not scipy.__version__.startswith("1.17"):
-        pytest.skip("It holds scipy's splines, which need the scipy that wrote them.")
     opened, (train, new), y = pickle.loads(case["model"]), parts(case["X"]), case["y"]
     assert not foreign_names(opened, clone(opened))
     for model in (opened, pickle.loads(pickle.dumps(opened))):
@@ -62,7 +80,7 @@ def test_a_stored_model_decides_as_it_did_and_can_be_stored_again(case):
     assert type(clone(opened)) is type(opened)
 
 
-@every_case
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_a_stored_certificate_keeps_every_field(case):
     certificate = pickle.loads(case["certificate"])
     assert keeps(certificate.to_dict(), case["fields"])

@@ -4,8 +4,6 @@ import json
 
 import numpy as np
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -29,7 +27,7 @@ from skcalib import CostSensitiveLLWClassifier, make_cost_scorer
 from skcalib.models.fitting import fit_clone
 from skcalib.models.layers import unwrap
 from skcalib.models.running import cost_table, decisions_of
-from tests.helpers import C, blobs, constant_feature
+from tests.helpers import C, after_a_sampler, blobs, constant_feature
 
 X, Y = blobs()
 TABLE = C[Y]
@@ -54,8 +52,7 @@ class Doubling(TransformerMixin, BaseEstimator):
 
 
 def test_samplers_and_stateless_steps_are_looked_through():
-    steps = Doubling(), "passthrough", SMOTE(random_state=0), linear()
-    model = make_sampling_pipeline(*steps).fit(X, Y)
+    model = after_a_sampler(Doubling(), "passthrough", linear()).fit(X, Y)
     estimator, features = unwrap(FrozenEstimator(model), X)
     assert estimator is model[-1]
     assert_array_equal(features, 2 * X)

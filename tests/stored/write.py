@@ -68,7 +68,10 @@ def cases():
     frame = {
         "size": np.where(rng.random(N_ROWS) < 0.1, np.nan, X[:, 0]).tolist(),
         "price": [f"{1500 + 400 * value:.2f}" for value in X[:, 1]],
-        "day": [str(np.datetime64("2020-01-01") + int(9 * value)) for value in X[:, 0]],
+        "day": [
+            str(np.datetime64("2020-01-01") + np.timedelta64(int(9 * value), "D"))
+            for value in X[:, 0]
+        ],
         "region": np.where(X[:, 0] > 0, "north", "south").tolist(),
     }
     counts = sparse.csr_matrix(rng.poisson(0.02 + 3 * np.eye(3, 320)[y]).astype(float))

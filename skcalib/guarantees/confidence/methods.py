@@ -87,7 +87,9 @@ def rows_needed(
     def is_enough(n: int) -> bool:
         return all(_coin_upper(n, m, error, method) - m <= width / spread for m in means)
 
-    return 1 + bisect_left(range(1, 2**50), True, key=is_enough)
+    # From below, since the beta quantile is unreliable at astronomical sizes.
+    enough = next((2**power for power in range(50) if is_enough(2**power)), 2**50)
+    return 1 + bisect_left(range(1, enough), True, key=is_enough)
 
 
 def _coin_upper(n: int, mean: float, error: float, method: str) -> float:

@@ -31,7 +31,7 @@ class Choice(NamedTuple):
     n_candidates: int
     #: Its part of the error probability of each bound on cost, fixed before it was chosen.
     share: float
-    #: The constant actions that keep the limits or, if none does, all of them.
+    #: The constant actions that keep the limits or, if none is sure to, all of them.
     baseline: Baseline
 
 
@@ -101,11 +101,9 @@ def _constants_within(
         )
 
     allowed = np.flatnonzero(np.isfinite(rows.costs).all(axis=0))
-    kept = np.array(
-        [column for column in allowed if not any(breaks(rate, column) for rate in max_rates)]
-    )
-    return (
-        Baseline("the best constant action that keeps the limits", constants=kept)
-        if len(kept)
-        else Baseline()
-    )
+    kept = [column for column in allowed if not any(breaks(rate, column) for rate in max_rates)]
+    # A precision that the rows do not refute may still be broken.
+    doubted = np.any([rate.actions & rate.given_action for rate in max_rates], axis=0)
+    if doubted[kept].all():
+        return Baseline()
+    return Baseline("the best constant action that keeps the limits", constants=np.array(kept))
