@@ -87,23 +87,24 @@ def against_svc(sets: list[DataSet], out: Path) -> None:
     calibrated_svc(np.arange(20) % 2).fit(np.eye(20), np.arange(20) % 2)  # Starts its workers.
     rows = [kernel_row(data) for data in sets]
     groups = {
-        "**2,000 rows or more**": [row for row in rows if row["Rows"] >= 2000],
-        "**with a cost matrix**": [
+        "2,000 rows or more": [row for row in rows if row["Rows"] >= 2000],
+        "with a cost matrix": [
             row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays
         ],
     }
     header = list(rows[0])
     ratios = header[header.index("Speed-up") :]
     means = [
-        [label]
+        [f"**{label}, {name}**"]
         + [""] * (len(header) - len(ratios) - 1)
-        + [geometric_mean(row[key] for row in part) for key in ratios]
+        + [float(average([row[key] for row in part])) for key in ratios]
         for label, part in groups.items()
+        for name, average in [("geometric mean", geometric_mean), ("median", np.median)]
         if part
     ]
     body = [*(row.values() for row in rows), *means, kernel_row(one_hot_grid()).values()]
     note = (
-        'Bold rows are geometric means over the real sets. "Named" is `kernel="exponential"`, '
+        'Bold rows are over the real sets. "Named" is `kernel="exponential"`, '
         "timed at a fixed `alpha`."
     )
     title = "The default kernel against the calibrated SVC"
