@@ -37,6 +37,7 @@ nav:
   - certificates.md
   - monitoring.md
   - ecosystem.md
+  - storing.md
   - scale.md
   - theory.md
   - theory-limits.md
@@ -56,6 +57,7 @@ nav:
       - results/tightness.md
       - results/avoidable.md
       - results/avoidable-real.md
+      - results/avoidable-weak.md
       - results/monitor.md
       - results/certify.md
       - results/limits-validity.md

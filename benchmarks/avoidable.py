@@ -6,17 +6,19 @@ Run as: python -m benchmarks.avoidable --data DIR
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn.datasets import make_classification, make_moons
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.neural_network import MLPClassifier
 
 from benchmarks.common import arguments, geometric_mean, publish, table
 from benchmarks.data import load
-from skcalib import Challenger, SimplexEnsembleClassifier, certify
+from skcalib import Challenger, PlugInCostClassifier, SimplexEnsembleClassifier, certify
 from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib.guarantees.excess.regret import rival_scores, shrunk_scores
 from skcalib.guarantees.observe import observe
@@ -189,7 +191,46 @@ def real_labels(folder: Path, out: Path) -> None:
     )
 
 
-PARTS = {"known-truth": known_truth, "real-labels": real_labels}
+def xor(n_samples: int, random_state: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(random_state)
+    X = rng.normal(size=(n_samples, 4))
+    return X, 1 * ((X[:, 0] * X[:, 1] > 0) ^ (rng.random(n_samples) < 0.05))
+
+
+def weak_row(make, n_train: int, seed: int) -> tuple[float, float]:
+    """The bound, and what boosting on far more rows gains: at most the true excess."""
+    X, y = make(n_samples=60_000, random_state=seed)
+    train, test, many, new = np.split(np.arange(len(y)), [n_train, n_train + HELD_OUT, 40_000])
+    weak = Challenger(PlugInCostClassifier()).fit(X[train], y[train])
+    strong = HistGradientBoostingClassifier(random_state=0).fit(X[many], y[many])
+    gain = strong.score(X[new], y[new]) - weak.score(X[new], y[new])
+    return certify(weak.estimator_, X[test], y[test], reference=weak).excess_bound, gain
+
+
+def weak_challenger(_: Path, out: Path) -> None:
+    problems = {
+        "make_moons": partial(make_moons, noise=0.2),
+        "make_classification": make_classification,
+        "XOR, with two idle columns": xor,
+    }
+    rows = []
+    for (name, make), n_train in product(problems.items(), (500, 2000)):
+        runs = Parallel(-1)(delayed(weak_row)(make, n_train, seed) for seed in range(20))
+        bounds, gains = np.transpose(runs)
+        medians = float(np.median(gains)), float(np.median(bounds))
+        rows.append([name, n_train, *medians, f"{np.sum(bounds < gains)} of {len(runs)}"])
+    header = ["Problem", "Training rows", "Gain, median", "excess_bound, median", "Under the gain"]
+    publish(
+        out,
+        "avoidable-weak",
+        "What is avoidable, with a weak challenger",
+        "Logistic regression challenges itself, so only its control can show what it misses. The "
+        "gain is what boosting saves on new rows, once trained on some 30,000.",
+        table(header, rows),
+    )
+
+
+PARTS = {"known-truth": known_truth, "real-labels": real_labels, "weak": weak_challenger}
 
 if __name__ == "__main__":
     given = arguments(__doc__, PARTS)

@@ -14,6 +14,7 @@ from benchmarks.common import arguments, publish, table, timed
 from skcalib import Challenger, PlugInCostClassifier, certify, certify_decisions
 from skcalib.guarantees.confidence.methods import METHODS
 from tests.worlds import tight
+from tests.worlds.priors import widths_under_a_prior
 from tests.worlds.truth import Setting, draw, fit, simulate, target, truth_of
 
 REPEATS = 1000
@@ -35,6 +36,13 @@ ENUMERATED = [
     (10, (0, 0.1, 0.4, 1)),
     (20, (0, 0.1, 0.4, 1)),
     (60, (0, 0.5, 1)),
+]
+PRIORS = [
+    ([0.5, 0.3, 0.2], [0.5, 0.3, 0.2]),
+    ([1 / 3] * 3, [0.9, 0.08, 0.02]),
+    ([0.5, 0.3, 0.2], [0.2, 0.3, 0.5]),
+    ([0.7, 0.2, 0.1], [1 / 3] * 3),
+    ([0.8, 0.15, 0.05], [1 / 3] * 3),
 ]
 RECURRING = {"From 0 to 8": [[0, 1, 5], [4, 0, 1], [1, 8, 0]], "0-1": 1 - np.eye(3)}
 
@@ -134,9 +142,20 @@ def tightness(out: Path) -> None:
             ["Method", "risk_bound − risk", "Against betting", "Against the normal approximation"],
             risk_widths(),
         ),
+        "## Under a class prior",
+        "Three classes, costs from 0 to 8, and 2,000 rows of which a fifth are decided wrongly. "
+        "Each bound's distance from its estimate, over that of the stratified normal "
+        "approximation; the mean of 30 samples.",
+        table(
+            ["Rows of each class", "Prior", "Cost, upper", "Cost, lower", "Saving", "A share"],
+            [
+                [*(":".join(f"{100 * p:.0f}" for p in each) for each in pair), *prior_widths(*pair)]
+                for pair in PRIORS
+            ],
+        ),
         "## Recurring inputs",
         "Ten distinct inputs, three classes and 1,000 rows; a rule that ignores one of the inputs. "
-        "Medians over 100 random problems. The comparison is release 0.1.0's bound: the lesser of "
+        "Medians over 100 random problems. The split bound is the lesser of "
         "a bet on the cost at 4% and Hoeffding's inequality on the cells at 0.5%.",
         table(
             ["Costs", "True excess", "excess_bound", "Split bound", "Times tighter"],
@@ -163,6 +182,11 @@ def risk_widths() -> list[list]:
     return [
         [name, width, width / widths["betting"], width / normal] for name, width in widths.items()
     ]
+
+
+def prior_widths(frequencies: list[float], prior: list[float]) -> list[float]:
+    ratios = [widths_under_a_prior(frequencies, prior, seed) for seed in range(30)]
+    return np.mean(ratios, axis=0).tolist()
 
 
 def recurring_inputs(name: str, matrix: np.ndarray) -> list:

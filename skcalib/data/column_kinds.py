@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skcalib.data.frames import distinct_cells, is_categorical, typed_values
+from skcalib.data.frames import distinct_entries, is_categorical, typed_values
 from skcalib.data.values import is_missing, number_of, seconds_of, text_of
 
-#: How a cell is read in a column of each kind but "categories" and "nothing".
+#: How an entry is read in a column of each kind but "categories" and "nothing".
 READERS: dict[str, Callable[[Any], float]] = {"numbers": number_of, "times": seconds_of}
 
 #: Rarer categories count as missing, which keeps a column of IDs from filling the model.
@@ -33,7 +33,7 @@ class Column(NamedTuple):
     kind: str
     #: How often each category occurs.
     counts: Counter[str]
-    #: A cell that may be a number or a time, in a column of categories that is mostly digits.
+    #: An entry that may be a number or a time, in a column of categories that is mostly digits.
     doubtful: Any = None
 
     @property
@@ -45,30 +45,32 @@ class Column(NamedTuple):
 
 
 def describe_column(column: Any, name: Any, is_declared: bool) -> Column:
-    """The kind that every cell has, or else categories."""
+    """The kind that every entry has, or else categories."""
     is_declared = is_declared or is_categorical(column)
     if not is_declared and (values := typed_values(column)) is not None:
         kind = "times" if values.dtype.kind in "mM" else "numbers"
         return Column("nothing" if np.isnan(values).all() else kind, Counter())
     try:
-        cells, codes = distinct_cells(column)
+        entries, codes = distinct_entries(column)
     except TypeError as error:
         raise ValueError(
             f"The column {name!r} holds lists, arrays or the like. Give each value its own column."
         ) from error
     doubtful = None
-    if not is_declared and (present := [cell for cell in cells if not is_missing(cell)]):
-        if all(_can_read(number_of, cell) for cell in present):
-            doubtful = _doubtful_number([cell.strip() for cell in present if isinstance(cell, str)])
+    if not is_declared and (present := [entry for entry in entries if not is_missing(entry)]):
+        if all(_can_read(number_of, entry) for entry in present):
+            doubtful = _doubtful_number(
+                [entry.strip() for entry in present if isinstance(entry, str)]
+            )
             if doubtful is None:
                 return Column("numbers", Counter())
-        elif all(_can_read(seconds_of, cell) for cell in present):
+        elif all(_can_read(seconds_of, entry) for entry in present):
             return Column("times", Counter())
         elif 2 * sum(map(_is_digit_text, present)) > len(present):
             doubtful = next(filterfalse(_is_number_or_time, present), present[0])
     counts: Counter[str] = Counter()
-    for cell, count in zip(cells, np.bincount(codes).tolist(), strict=True):
-        counts[text_of(cell)] += count
+    for entry, count in zip(entries, np.bincount(codes).tolist(), strict=True):
+        counts[text_of(entry)] += count
     del counts[""]
     return Column("categories" if counts else "nothing", counts, doubtful)
 
@@ -81,18 +83,18 @@ def _doubtful_number(texts: list[str]) -> str | None:
     return next(filter(_LEADING_ZERO.match, texts), None)
 
 
-def _is_digit_text(cell: Any) -> bool:
-    text = str(cell).strip()
-    return bool(_DIGIT_TEXT.fullmatch(text)) or (text[:1].isdigit() and _is_number_or_time(cell))
+def _is_digit_text(entry: Any) -> bool:
+    text = str(entry).strip()
+    return bool(_DIGIT_TEXT.fullmatch(text)) or (text[:1].isdigit() and _is_number_or_time(entry))
 
 
-def _is_number_or_time(cell: Any) -> bool:
-    return any(_can_read(reader, cell) for reader in READERS.values())
+def _is_number_or_time(entry: Any) -> bool:
+    return any(_can_read(reader, entry) for reader in READERS.values())
 
 
-def _can_read(reader: Callable[[Any], float], cell: Any) -> bool:
+def _can_read(reader: Callable[[Any], float], entry: Any) -> bool:
     try:
-        reader(cell)
+        reader(entry)
     except ValueError:
         return False
     return True

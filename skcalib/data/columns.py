@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from skcalib.data.column_kinds import MOST_CATEGORIES, READERS, Column, describe_column
-from skcalib.data.frames import columns_of, distinct_cells, rows_of, typed_values
+from skcalib.data.frames import columns_of, distinct_entries, rows_of, typed_values
 from skcalib.data.rows import canonical
 from skcalib.data.values import meaning_of, seconds, text_of
 from skcalib.inputs.containers import is_frame
@@ -23,7 +23,7 @@ FREE_TEXT = (
     "X holds nothing but free text or identifiers, which teach nothing as categories. Turn text "
     "into counts of words first: make_pipeline(TfidfVectorizer(), model), fitted on that column."
 )
-#: Up to this many rows, reading cell by cell is quicker than taking out each column.
+#: Up to this many rows, reading entry by entry is quicker than taking out each column.
 _FEW_ROWS = 32
 #: A larger batch draws a warning if this share of a column is new, where a new value was rare.
 _NEARLY_ALL = 0.9
@@ -32,7 +32,7 @@ _NEARLY_ALL = 0.9
 @part("column")
 @dataclass
 class ColumnReader:
-    """Reads one column as training decided. A cell's value never depends on the other rows."""
+    """Reads one column as training decided. An entry's value never depends on the other rows."""
 
     name: Any
     kind: str
@@ -56,37 +56,37 @@ class ColumnReader:
         # In reverse, so that the most frequent spelling wins.
         return {meaning_of(text): self.codes[text] for text in reversed(self.categories)}
 
-    def read_cell(self, cell: Any) -> float:
-        """One cell as a float. A category that training did not see counts as missing."""
+    def read_entry(self, entry: Any) -> float:
+        """One entry as a float. A category that training did not see counts as missing."""
         if self.kind == "nothing":
             return np.nan
         if self.kind == "categories":
-            if not (text := text_of(cell)):
+            if not (text := text_of(entry)):
                 return np.nan
             code = self.codes.get(text)
             return self.codes_by_meaning.get(meaning_of(text), np.nan) if code is None else code
         try:
-            return READERS[self.kind](cell)
+            return READERS[self.kind](entry)
         except ValueError:
             raise ValueError(
-                f"The column {self.name!r} held {self.kind} in training but now holds {cell!r}. "
+                f"The column {self.name!r} held {self.kind} in training but now holds {entry!r}. "
                 "Convert it, or replace it with a missing value."
             ) from None
 
     def read_all(self, column: Any) -> np.ndarray:
-        """`read_cell` for every row."""
+        """`read_entry` for every row."""
         if self.kind in READERS and (typed := typed_values(column)) is not None:
             is_time = typed.dtype.kind in "mM"
             if is_time == (self.kind == "times"):
                 return seconds(typed) if is_time else typed
-        cells, codes = distinct_cells(column)
-        values = np.array([self.read_cell(cell) for cell in cells], dtype=np.float64)
+        entries, codes = distinct_entries(column)
+        values = np.array([self.read_entry(entry) for entry in entries], dtype=np.float64)
         if self.values_recurred:
-            new = [at for at in np.flatnonzero(np.isnan(values)) if text_of(cells[at])]
+            new = [at for at in np.flatnonzero(np.isnan(values)) if text_of(entries[at])]
             if np.bincount(codes)[new].sum() > _NEARLY_ALL * len(codes):
                 warnings.warn(
-                    f"Nearly all cells of the column {self.name!r}, such as {cells[new[0]]!r}, are "
-                    f"new, so they count as missing. Training had {list(self.codes)[:5]}.",
+                    f"Nearly all entries of the column {self.name!r}, such as {entries[new[0]]!r}, "
+                    f"are new, so they count as missing. Training had {list(self.codes)[:5]}.",
                     UserWarning,
                     stacklevel=2,
                 )
@@ -132,7 +132,9 @@ class TableReader:
         table = np.empty(X.shape, order="F")
         if len(table) <= _FEW_ROWS:
             for at, row in enumerate(rows_of(X)):
-                table[at] = [each.read_cell(cell) for each, cell in zip(readers, row, strict=True)]
+                table[at] = [
+                    each.read_entry(entry) for each, entry in zip(readers, row, strict=True)
+                ]
         else:
             for at, (reader, column) in enumerate(zip(readers, columns_of(X), strict=True)):
                 table[:, at] = reader.read_all(column)
@@ -177,7 +179,7 @@ def _check(undeclared: dict[int, Any], columns: list[Column]) -> None:
         raise ValueError(FREE_TEXT)
     for name, column in unique.items():
         warnings.warn(
-            f"Most cells of the column {name!r} differ, such as {min(column.counts)!r}, so as "
+            f"Most entries of the column {name!r} differ, such as {min(column.counts)!r}, so as "
             "categories they teach little. Convert it to numbers or times, or drop it.",
             UserWarning,
             stacklevel=2,

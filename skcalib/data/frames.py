@@ -1,4 +1,4 @@
-"""The columns and cells of a data frame of any library, or of a 2-D array."""
+"""The columns and entries of a data frame of any library, or of a 2-D array."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ def columns_of(X: Any) -> Iterator[Any]:
 
 
 def rows_of(X: Any) -> list[Any]:
-    """The cells of each row. For a few rows, this is far quicker than taking out each column."""
+    """The entries of each row. For a few rows, this is far quicker than taking out each column."""
     if nw.dependencies.is_pandas_dataframe(X):
         return X.to_numpy(dtype=object).tolist()
     return nw.from_native(X).rows() if is_frame(X) else X.tolist()
@@ -36,11 +36,11 @@ def typed_values(column: Any) -> np.ndarray | None:
     return column if column.dtype.kind in "biufmM" else None
 
 
-def distinct_cells(column: Any) -> tuple[list[Any], np.ndarray]:
-    """The distinct cells of a column, gaps included, and each row's index among them."""
+def distinct_entries(column: Any) -> tuple[list[Any], np.ndarray]:
+    """The distinct entries of a column, gaps included, and each row's index among them."""
     if isinstance(column, nw.Series) and column.implementation.is_pandas():
         codes, distinct = column.to_native().factorize(use_na_sentinel=False)
         return distinct.tolist(), codes
-    cells = column.to_list() if isinstance(column, nw.Series) else column.tolist()
-    index = {cell: at for at, cell in enumerate(dict.fromkeys(cells))}
-    return list(index), np.fromiter(map(index.__getitem__, cells), np.intp, len(cells))
+    entries = column.to_list() if isinstance(column, nw.Series) else column.tolist()
+    index = {entry: at for at, entry in enumerate(dict.fromkeys(entries))}
+    return list(index), np.fromiter(map(index.__getitem__, entries), np.intp, len(entries))

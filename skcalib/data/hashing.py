@@ -16,7 +16,7 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from skcalib.data.frames import columns_of, distinct_cells, typed_values
+from skcalib.data.frames import columns_of, distinct_entries, typed_values
 from skcalib.data.rows import as_rows, canonical, is_dask
 from skcalib.data.values import seconds, seconds_of
 from skcalib.inputs.containers import is_frame, refuse_unreadable
@@ -102,44 +102,44 @@ def _as_numbers(X: Any, exact: bool) -> np.ndarray:
     return np.column_stack([(_exact_bits if exact else _values)(column) for column in columns])
 
 
-def _whole(cells: Any, exact: bool) -> np.ndarray:
-    """An array of the cells, as objects wherever a common dtype would merge some of them."""
-    series = nw.from_native(cells, series_only=True, pass_through=True)
+def _whole(entries: Any, exact: bool) -> np.ndarray:
+    """An array of the entries, as objects wherever a common dtype would merge some of them."""
+    series = nw.from_native(entries, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         array = np.asarray(series.to_native())
         # A gap turns integers into floats, which merge the large ones.
         is_lossy = array.ndim > 1 or (array.dtype.kind == "f" and not series.dtype.is_float())
         return np.fromiter(series.to_list(), object) if exact and is_lossy else array
-    if isinstance(cells, list | tuple):
-        if not (exact or isinstance(cells[0], str)):
+    if isinstance(entries, list | tuple):
+        if not (exact or isinstance(entries[0], str)):
             with suppress(ValueError):  # The rows differ in length.
-                return np.asarray(cells)
-        return np.fromiter(cells, object)
-    if exact and np.ma.is_masked(cells):
-        return np.array(cells.tolist(), dtype=object)
-    return np.asarray(cells)
+                return np.asarray(entries)
+        return np.fromiter(entries, object)
+    if exact and np.ma.is_masked(entries):
+        return np.array(entries.tolist(), dtype=object)
+    return np.asarray(entries)
 
 
 def _values(column: Any) -> np.ndarray:
-    """A column as floats that depend on what its cells mean, not on its dtype."""
+    """A column as floats that depend on what its entries mean, not on its dtype."""
     if (typed := typed_values(column)) is not None:
         values = seconds(typed) if typed.dtype.kind in "mM" else typed.astype(np.float64)
         return np.where(np.isnan(values), np.nan, values)
     try:
-        cells, codes = distinct_cells(column)
-    except TypeError:  # The cells are lists, dicts or the like.
-        cells, codes = list(column), np.arange(len(column))
-    return np.array([_value(cell) for cell in cells])[codes]
+        entries, codes = distinct_entries(column)
+    except TypeError:  # The entries are lists, dicts or the like.
+        entries, codes = list(column), np.arange(len(column))
+    return np.array([_value(entry) for entry in entries])[codes]
 
 
-def _value(cell: Any) -> float:
-    if isinstance(cell, Real | np.bool_) and not isinstance(cell, np.timedelta64):
-        return np.nan if is_gap(cell) else float(cell)
-    if isinstance(cell, date | timedelta | np.datetime64 | np.timedelta64):
-        return seconds_of(cell)
-    if is_gap(cell):
+def _value(entry: Any) -> float:
+    if isinstance(entry, Real | np.bool_) and not isinstance(entry, np.timedelta64):
+        return np.nan if is_gap(entry) else float(entry)
+    if isinstance(entry, date | timedelta | np.datetime64 | np.timedelta64):
+        return seconds_of(entry)
+    if is_gap(entry):
         return np.nan
-    text = cell if isinstance(cell, str) else _text(cell)
+    text = entry if isinstance(entry, str) else _text(entry)
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=3).digest())
 
 
@@ -150,20 +150,22 @@ def _exact_bits(column: Any) -> np.ndarray:
         return column.astype(np.int64)
     if column.dtype.kind == "f" and column.itemsize <= 8:
         return (column.astype(np.float64) + 0).view(np.int64)
-    texts = [_text(cell) + ";" for cell in column.tolist()]
+    texts = [_text(entry) + ";" for entry in column.tolist()]
     return label_hashes(np.array(texts, dtype=object)).astype(np.int64)
 
 
-def _text(cell: Any) -> str:
-    """Text that stands for the cell. A repr may abbreviate or hide state, and a pickle does not."""
-    if type(cell) in _PRINTED_WHOLE:
-        return repr(cell)
+def _text(entry: Any) -> str:
+    """Text that stands for the entry. Unlike a pickle, a repr may abbreviate or hide state."""
+    if type(entry) in _PRINTED_WHOLE:
+        return repr(entry)
     file = io.BytesIO()
     pickler = pickle.Pickler(file, protocol=5)
-    pickler.fast = True  # Without a memo, equal cells pickle alike however they share their parts.
+    pickler.fast = (
+        True  # Without a memo, equal entries pickle alike however they share their parts.
+    )
     try:
-        pickler.dump(cell)
+        pickler.dump(entry)
     except Exception:
-        # Telling equal cells apart only loosens a bound; merging distinct ones would falsify it.
-        return f"object {id(cell)}"
+        # Telling equal entries apart only loosens a bound; merging distinct ones would falsify it.
+        return f"object {id(entry)}"
     return blake2b(file.getbuffer()).hexdigest()

@@ -1,4 +1,4 @@
-"""The number, time or category in one cell of a table. None depends on any other cell."""
+"""The number, time or category in one entry of a table. None depends on any other entry."""
 
 from collections.abc import Hashable
 from datetime import UTC, date, datetime, time, timedelta
@@ -16,9 +16,9 @@ _EPOCH, _UTC_EPOCH = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def text_of(cell: Any) -> str:
-    """A cell as text, or "" if it is missing. A gap in a column turns the code 3 into 3.0."""
-    return "" if is_gap(cell) else str(cell).strip().removesuffix(".0")
+def text_of(entry: Any) -> str:
+    """An entry as text, or "" if it is missing. A gap in a column turns the code 3 into 3.0."""
+    return "" if is_gap(entry) else str(entry).strip().removesuffix(".0")
 
 
 def meaning_of(text: str) -> Hashable:
@@ -26,16 +26,16 @@ def meaning_of(text: str) -> Hashable:
     return label_key(" ".join(text.replace("_", " ").split()).casefold())
 
 
-def is_missing(cell: Any) -> bool:
-    """Whether the cell is a gap, or one of the usual marks for a gap."""
-    return str(cell).strip().lower() in MISSING_MARKS
+def is_missing(entry: Any) -> bool:
+    """Whether the entry is a gap, or one of the usual marks for a gap."""
+    return str(entry).strip().lower() in MISSING_MARKS
 
 
-def number_of(cell: Any) -> float:
-    """The cell's number, or NaN if it is missing. Raises ValueError if it holds anything else."""
-    if isinstance(cell, (float, int)):
-        return float(cell)
-    text = str(cell).strip().lower()
+def number_of(entry: Any) -> float:
+    """The entry's number, or NaN if it is missing. Raises ValueError if it holds anything else."""
+    if isinstance(entry, (float, int)):
+        return float(entry)
+    text = str(entry).strip().lower()
     if text in MISSING_MARKS:
         return np.nan
     if text in _BOOLEANS:
@@ -44,19 +44,19 @@ def number_of(cell: Any) -> float:
     return float(text.replace("_", " "))
 
 
-def seconds_of(cell: Any) -> float:
+def seconds_of(entry: Any) -> float:
     """A duration, or a time since 1970, as `number_of` gives a number. No zone means UTC."""
-    text = str(cell).strip()
+    text = str(entry).strip()
     if text.lower() in MISSING_MARKS:
         return np.nan
-    if isinstance(cell, (str, date, time)):
+    if isinstance(entry, (str, date, time)):
         moment = datetime.fromisoformat(f"1970-01-01 {text}" if text[2:3] == ":" else text)
-        cell = moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)
-    if isinstance(cell, timedelta):
-        return (cell // _MICROSECOND) / 1e6
-    if isinstance(cell, np.datetime64 | np.timedelta64):
-        return float(seconds(np.array(cell)))
-    raise ValueError(f"{cell!r} is no time.")
+        entry = moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)
+    if isinstance(entry, timedelta):
+        return (entry // _MICROSECOND) / 1e6
+    if isinstance(entry, np.datetime64 | np.timedelta64):
+        return float(seconds(np.array(entry)))
+    raise ValueError(f"{entry!r} is no time.")
 
 
 def seconds(times: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ class NumericView:
             rows = rows_of(X) if is_frame(X) else X
             words = HashingVectorizer(n_features=2**12, alternate_sign=False, norm=None)
             return words.transform(map(str, rows))
-        with muted(message="Nearly all cells"):
+        with muted(message="Nearly all entries"):
             table = self.reader.read(X)
         return table if sparse.issparse(table) else np.where(np.isinf(table), np.nan, table)
 

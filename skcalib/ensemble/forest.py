@@ -70,12 +70,12 @@ class Forest:
 
     def _leaves(self, X: np.ndarray) -> np.ndarray:
         """Walk every tree with every row at once; the result is (trees, rows)."""
-        nodes, cells = np.repeat(self.roots, len(X)), X.ravel()
+        nodes, entries = np.repeat(self.roots, len(X)), X.ravel()
         walking = np.flatnonzero(nodes >= 0)
         offsets, row_starts = self.offsets[walking // len(X)], walking % len(X) * X.shape[1]
         while len(walking):
             splits = offsets + nodes[walking]
-            goes_right = cells[row_starts + self.columns[splits]] > self.thresholds[splits]
+            goes_right = entries[row_starts + self.columns[splits]] > self.thresholds[splits]
             nodes[walking] = children = self.children[2 * splits + goes_right]
             go_on = np.flatnonzero(children >= 0)
             walking, offsets, row_starts = walking[go_on], offsets[go_on], row_starts[go_on]

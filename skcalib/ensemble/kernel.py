@@ -20,8 +20,8 @@ from skcalib.utils.parts import part
 # An exact solve takes time n³, so more rows than this are split into overlapping regions. A region
 # has this many rows of its own on average.
 _EXACT_ROWS, _OWN_ROWS = 4_000, 2_000
-# The rows are stored, so their number and their cells are limited.
-_MOST_ROWS, _MOST_CELLS = 24_000, 2_000_000
+# The rows are stored, so their number and their entries are limited.
+_MOST_ROWS, _MOST_ENTRIES = 24_000, 2_000_000
 # A metric takes time d³ and more rows than columns.
 _METRIC_ROWS, _WIDEST_METRIC, _METRIC_PENALTY = 1_500, 500, 0.1
 # The Matérn kernel is flatter at 0 than the exponential one, so it is this much narrower.
@@ -99,7 +99,7 @@ def _learn_metric(task: Task, rows: np.ndarray) -> Any:
 def _fit(task: Task, rows: np.ndarray, metric: Any, penalties: np.ndarray) -> KernelRidge:
     """A model with one set of targets for each penalty, side by side."""
     X = task.inputs.scaled
-    most = np.clip(_MOST_CELLS // Rows(X).stored_width, _EXACT_ROWS // 2, _MOST_ROWS)
+    most = np.clip(_MOST_ENTRIES // Rows(X).stored_width, _EXACT_ROWS // 2, _MOST_ROWS)
     rows = sample(task, rows, int(most))
     metric = np.asarray(metric * _NARROWER * _gamma(_embedded(X[rows], metric)), dtype=np.float32)
     Z, centres = _embedded(X[rows], metric), np.zeros((1, 0))

@@ -43,11 +43,11 @@ def matrix_of(frame: Any) -> tuple[Any, list[Any], list[Any], bool]:
             f"cost_matrix needs a column for each action, but has only {header}. "
             "If it came from a CSV file, check the separator (sep=) and the header row."
         )
-    rows, columns, cells = [row[0] for row in body], header[1:], [row[1:] for row in body]
+    rows, columns, entries = [row[0] for row in body], header[1:], [row[1:] for row in body]
     is_numbered = has_index and rows == list(range(len(rows)))
-    if _is_long(header, body) or (is_numbered and _is_long(columns, cells)):
+    if _is_long(header, body) or (is_numbered and _is_long(columns, entries)):
         raise _long_format()
-    for at, (name, *column) in enumerate(zip(columns, *cells, strict=True)):
+    for at, (name, *column) in enumerate(zip(columns, *entries, strict=True)):
         is_first = is_numbered and at == 0 and _holds_labels(column, name, columns[1:])
         if is_first or (_role(name) == "truth" and _are_names(column)):
             raise ValueError(
@@ -63,12 +63,12 @@ def matrix_of(frame: Any) -> tuple[Any, list[Any], list[Any], bool]:
     refuse_transposed(header[0], frame.columns.name if has_index else None)
     refuse_unnamed(columns, "cost_matrix")
     is_named = _role(header[0]) == "truth" or (has_index and _role(frame.columns.name) == "action")
-    return cells, rows, columns, is_named
+    return entries, rows, columns, is_named
 
 
 def refuse_transposed(row_name: Any, column_name: Any) -> None:
     """Raise if the names of the axes say that the rows are not the truths."""
-    # A file's corner cell may be the title of either axis, so it cannot settle which is which.
+    # A file's corner entry may be the title of either axis, so it cannot settle which is which.
     if _role(row_name) == "action" or _role(column_name) == "truth":
         raise ValueError(
             f"The rows of cost_matrix are named {row_name!r} and its columns {column_name!r}, but "
@@ -110,7 +110,7 @@ def refuse_ids(values: np.ndarray, columns: list[Any], name: str) -> None:
 
 
 def stripped(labels: Any) -> list[Any]:
-    """Labels without the spaces that pad a file's cells."""
+    """Labels without the spaces that pad a file's entries."""
     return [label.strip() if isinstance(label, str) else label for label in plain(labels)]
 
 
@@ -122,8 +122,8 @@ def _role(name: Any) -> str | None:
 
 
 def _is_long(header: list[Any], body: list[list[Any]]) -> bool:
-    """Whether each row lists a truth, an action and their cost, by the header or by the cells."""
-    titled = {_role(name): cells for name, *cells in zip(header, *body, strict=True)}
+    """Whether each row lists a truth, an action and their cost, by the header or by the entries."""
+    titled = {_role(name): entries for name, *entries in zip(header, *body, strict=True)}
     truths = titled.get("truth", [])
     if len(set(truths)) < len(truths) and ("action" in titled or "cost" in titled):
         return True
@@ -143,27 +143,27 @@ def _long_format() -> ValueError:
     )
 
 
-def _is_blank(cell: Any) -> bool:
-    return is_gap(cell) or bool(_UNNAMED.fullmatch(str(cell)))
+def _is_blank(entry: Any) -> bool:
+    return is_gap(entry) or bool(_UNNAMED.fullmatch(str(entry)))
 
 
 def _trimmed(grid: list[Any]) -> list[list[Any]]:
     """Without the empty rows and columns that spreadsheets save around a table."""
-    filled = np.array([[not _is_blank(cell) for cell in row] for row in grid])
+    filled = np.array([[not _is_blank(entry) for entry in row] for row in grid])
     filled[0, 0] |= not filled.any()
     columns = np.flatnonzero(filled.any(axis=0))
     return [stripped(grid[row][at] for at in columns) for row in np.flatnonzero(filled.any(axis=1))]
 
 
-def _are_names(cells: Any) -> bool:
-    """Whether there are cells, and all are text that is no number."""
-    return bool(cells) and all(isinstance(label_key(cell), str) for cell in cells)
+def _are_names(entries: Any) -> bool:
+    """Whether there are entries, and all are text that is no number."""
+    return bool(entries) and all(isinstance(label_key(entry), str) for entry in entries)
 
 
 def _holds_labels(column: list[Any], first: Any, actions: list[Any]) -> bool:
-    cells = [cell for cell in column if not _is_blank(cell)]
-    if not cells or _are_names(cells):
-        return bool(cells)
+    entries = [entry for entry in column if not _is_blank(entry)]
+    if not entries or _are_names(entries):
+        return bool(entries)
     is_class = not isinstance(label_key(first), str)
-    distinct = len(set(cells)) == len(cells)
-    return not is_class and distinct and bool((positions(cells, actions) >= 0).all())
+    distinct = len(set(entries)) == len(entries)
+    return not is_class and distinct and bool((positions(entries, actions) >= 0).all())

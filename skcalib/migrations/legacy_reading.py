@@ -44,18 +44,18 @@ class Format1Reader(ColumnReader):
     def codes_by_meaning(self) -> dict[Hashable, int]:
         return {label_key(text): code for text, code in self.codes.items()}
 
-    def read_cell(self, cell: Any) -> float:
-        """One cell as a float. A word among numbers or times counts as missing."""
+    def read_entry(self, entry: Any) -> float:
+        """One entry as a float. A word among numbers or times counts as missing."""
         if self.kind == "categories":
-            text = f"{cell.total_seconds()} s" if isinstance(cell, timedelta) else text_of(cell)
+            text = f"{entry.total_seconds()} s" if isinstance(entry, timedelta) else text_of(entry)
             return self.codes.get(text, self.codes_by_meaning.get(label_key(text), np.nan))
-        if not isinstance(cell, str):
-            return super().read_cell(cell)
+        if not isinstance(entry, str):
+            return super().read_entry(entry)
         try:
-            return self._read_text(text_of(cell))
+            return self._read_text(text_of(entry))
         except ValueError:
-            if text_of(cell) not in self.strays:
-                message = f"The column {self.name!r} holds {self.kind}, so {cell!r} is missing."
+            if text_of(entry) not in self.strays:
+                message = f"The column {self.name!r} holds {self.kind}, so {entry!r} is missing."
                 warnings.warn(message, UserWarning, stacklevel=2)
             return np.nan
 
@@ -89,7 +89,7 @@ class Format1Sketch:
 
 @part("format_2_fingerprint")
 class Format2Fingerprint(Fingerprint):
-    """Up to format 2, a cell that was no number was hashed as it prints."""
+    """Up to format 2, an entry that was no number was hashed as it prints."""
 
     def hashes(self, X: Any, precision: Precision) -> np.ndarray:
         if sparse.issparse(X) or is_dask(X):
@@ -97,17 +97,17 @@ class Format2Fingerprint(Fingerprint):
         if is_frame(X) and len({str(kind) for kind in getattr(X, "dtypes", ())}) != 1:
             columns = [np.asarray(column.to_native()) for column in columns_of(X)]
         else:
-            cells = (
+            entries = (
                 np.fromiter(X, object)
                 if isinstance(X, list | tuple) and isinstance(X[0], str)
                 else np.asarray(X)
             )
-            columns = list(cells.reshape(len(cells), -1).T)
+            columns = list(entries.reshape(len(entries), -1).T)
         return row_hashes(np.column_stack([_printed_numbers(column) for column in columns]))
 
 
 def _printed_numbers(column: np.ndarray) -> np.ndarray:
     if column.dtype.kind in "biufmM":
         return column.astype(np.float64)
-    texts = np.array([f"{cell!r};" for cell in column.tolist()], dtype=object)
+    texts = np.array([f"{entry!r};" for entry in column.tolist()], dtype=object)
     return (label_hashes(texts) >> 40).astype(np.float64)

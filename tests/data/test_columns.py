@@ -143,7 +143,7 @@ def test_a_batch_of_new_spellings_draws_a_warning_unless_new_values_were_usual()
     with pytest.warns(UserWarning, match="'x', such as 'N', are new"):
         read(frame(["north", "south"] * 20), frame(["N", "S"] * 20))
     names = [f"id{number}" for number in range(100)]
-    with pytest.warns(UserWarning, match="Most cells of the column 'x' differ"):
+    with pytest.warns(UserWarning, match="Most entries of the column 'x' differ"):
         readers = TableReader.fit(frame(names[:60]).assign(z=1.0))
     assert np.isnan(read_table(frame(names[60:]).assign(z=1.0), readers)[:, 0]).all()
 

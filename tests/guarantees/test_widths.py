@@ -2,23 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy.special import ndtri
 
 from skcalib import Limit, certify_decisions
-from tests.helpers import C
+from tests.worlds.priors import widths_under_a_prior
 
-N, Z = 2000, ndtri(0.95)
-
-
-def decided(frequencies, seed=0):
-    """Truths, and decisions that are right four times in five."""
-    rng = np.random.default_rng(seed)
-    y = rng.choice(3, N, p=frequencies)
-    return y, np.where(rng.random(N) < 0.8, y, (y + rng.integers(1, 3, N)) % 3)
-
-
-def normal_width(values, y, prior):
-    return Z * np.sqrt(sum(p**2 * values[y == k].var() / sum(y == k) for k, p in enumerate(prior)))
+N = 2000
 
 
 @pytest.mark.parametrize(
@@ -30,19 +18,7 @@ def normal_width(values, y, prior):
     ],
 )
 def test_bounds_under_a_class_prior(frequencies, prior):
-    y, decisions = decided(frequencies)
-    limit = Limit(action=0, at_most=0.9)
-    cert = certify_decisions(
-        y, decisions, cost_matrix=C, class_prior=prior, baseline=2, limits=limit
-    )
-    paid, [check] = C[y, decisions], cert.limits
-    for width, values in [
-        (cert.risk_bound - cert.risk, paid),
-        (cert.risk - cert.risk_lower_bound, paid),
-        (cert.saving - cert.saving_bound, C[y, 2] - paid),
-        (check.bound - check.rate, decisions == 0),
-    ]:
-        assert 1 < width / normal_width(values, y, prior) < 1.5
+    assert all(1 < ratio < 1.5 for ratio in widths_under_a_prior(frequencies, prior))
 
 
 def test_one_action_as_baseline_proves_what_the_default_does():
