@@ -4,6 +4,7 @@ import warnings
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
 from scipy.stats import binom
 from sklearn.frozen import FrozenEstimator
@@ -95,7 +96,26 @@ def cost(out):
         "One floor on recall (90%), at 95% confidence for all. Each figure is the true cost above "
         "that of the best rule with that recall, as a share of it, over the same 100 samples.",
         table(["Method", "500 held-out rows", "2,000"], beside_mapie()),
+        "The width of the chosen rule's bound on cost, over the normal approximation's, on 2,000 "
+        "held-out rows; the mean of 100 samples. The rows chose the rule, so it gets only a share "
+        "of α. The last column is what fresh rows would give.",
+        table(["Setting", "Width", "With equal shares", "With all of α"], bound_widths()),
     )
+
+
+def bound_widths(n: int = 2000):
+    worlds = {"A recall": screening(), "Two limits": triage(), "Ten classes": ten_classes()}
+    for name, world in worlds.items():
+        rng, widths = np.random.default_rng(3), []
+        for _ in range(100):
+            tuning, (rows, sample) = world.draw(tuning_rows(n), rng), world.draw(n, rng)
+            penalties, shares, _ = propose(world.max_rates, *tuning, n, ERROR)
+            if count := count_shown(penalties, world.max_rates, rows, sample, ERROR):
+                paid = world.matrix[rows.labels, rows.decide(penalties[count - 1])]
+                errors = ERROR * np.array([shares[count - 1], 1 / len(shares), 1])
+                bounds = [sample.upper(paid, 0, world.matrix.max(), error) for error in errors]
+                widths.append((bounds - paid.mean()) / (1.645 * paid.std() / np.sqrt(n)))
+        yield [name, *np.mean(widths, axis=0).tolist()]
 
 
 def beside_mapie():
@@ -144,6 +164,8 @@ def speed(out):
     rng = np.random.default_rng(0)
     costs, matrix = rng.random((1_000_000, 10)), rng.random((10, 10))
     mask, batch = costs >= costs[:, :1], costs[:100_000]
+    graded = np.square(rng.normal(25, 8, (20_000, 1)) - np.arange(50))
+    square = rng.random((1000, 1000))
     probabilities = costs / costs.sum(axis=1, keepdims=True)
     world = triage(extra=(PRECISION,), size=100_000)
     X, y = world.X, world.labels(np.arange(100_000), rng)
@@ -162,6 +184,13 @@ def speed(out):
         "the same, all ten actions full": lambda: decide(
             batch + np.arange(10) / 10, capacity=dict.fromkeys(range(10), 10_000)
         ),
+        "`decide`, 20,000 rows, 50 full actions on a scale": lambda: decide(
+            graded, capacity=dict.fromkeys(range(50), 410)
+        ),
+        "`decide`, 1,000 rows to 1,000 actions": lambda: decide(
+            square, capacity=dict.fromkeys(range(1000), 1)
+        ),
+        "scipy's `linear_sum_assignment` on the same": lambda: linear_sum_assignment(square),
         "`LogisticRegression` alone, 100,000 rows": lambda: LogisticRegression().fit(X, y),
         "`ConstrainedClassifier` around it, three limits": constrain(LogisticRegression()),
         "the same around a frozen model": constrain(FrozenEstimator(model)),

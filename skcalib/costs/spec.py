@@ -234,7 +234,7 @@ def _is_fraction(label: Any) -> bool:
 
 
 def _for_json(values: np.ndarray | None) -> list[Any] | None:
-    if values is None:
-        return None
+    if values is None or values.dtype.kind == "f":
+        return None if values is None else values.tolist()
     described = map(describe, plain(values))
     return [value if isinstance(value, int | float) else str(value) for value in described]

@@ -89,6 +89,8 @@ def is_gap(value: Any) -> bool:
 
 def plain(labels: Iterable[Any]) -> list[Any]:
     """Labels as Python scalars, which print and hash alike whatever array held them."""
+    if isinstance(labels, np.ndarray) and labels.dtype != object:
+        return labels.tolist()
     return [label.item() if isinstance(label, np.generic) else label for label in labels]
 
 

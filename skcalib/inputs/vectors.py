@@ -21,11 +21,11 @@ def read_by_label(values: Any, labels: Any, name: str, ignored: float) -> np.nda
     numbers, _, named = read_table(values, name)
     if len(numbers) != 1 or named is None or np.isnan(numbers).any():
         raise ValueError(f"{name} must hold one number for each label, as a dict does.")
-    found = positions(named, labels)
+    found, labels = positions(named, labels), plain(labels)
     for label, number, at in zip(named, numbers[0], found, strict=True):
         if at < 0 and number != ignored:
-            raise ValueError(f"{name} names {label!r}, which is none of {plain(labels)}.")
-    refuse_repeats([plain(labels)[at] for at in found if at >= 0], name)
+            raise ValueError(f"{name} names {label!r}, which is none of {labels}.")
+    refuse_repeats([labels[at] for at in found if at >= 0], name)
     ordered = np.full(len(labels), np.nan)
     ordered[found[found >= 0]] = numbers[0, found >= 0]
     return ordered

@@ -147,3 +147,26 @@ def test_capacities_cost_what_the_assignment_problem_does(kind):
         assert (np.bincount(columns, minlength=k) <= room).all()
         assert costs[np.arange(n), columns].sum() == pytest.approx(least, abs=1e-9)
     assert 5 < refused < 75
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "repeated rows", "timeouts", "one place each"])
+def test_many_full_actions_cost_what_the_assignment_problem_does(kind):
+    rng, n = np.random.default_rng(0), 600
+    costs = {
+        "ordinal": np.square(rng.normal(6, 1, (n, 1)) - np.arange(12)),
+        "repeated rows": rng.random((7, 12))[rng.integers(7, size=n)],
+        "timeouts": np.where(rng.random((n, 12)) < 0.7, 1e6, rng.random((n, 12))),
+        "one place each": rng.random((n, n)),
+    }[kind]
+    room = np.full(costs.shape[1], n // costs.shape[1])
+    room[0] += 9
+    columns, places = decide(costs, capacity=dict(enumerate(room))), np.repeat(costs, room, axis=1)
+    assert (np.bincount(columns, minlength=len(room)) <= room).all()
+    least = places[linear_sum_assignment(places)].sum()
+    assert costs[np.arange(n), columns].sum() == pytest.approx(least, rel=1e-12)
+
+
+@pytest.mark.parametrize("n", [4, 400])
+def test_room_that_saves_nothing_stays_unused(n):
+    costs = pd.DataFrame({"check": 2.0, "pass": [3.0] + [2.0] * (n - 1)})
+    assert decide(costs, capacity={"check": 3}).tolist() == ["check"] + ["pass"] * (n - 1)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtr
 
 from skcalib.decisions.limit import MaxRate
@@ -40,7 +41,8 @@ def propose(
     penalties, margins = zip(*candidate_penalties(rows, gauges), strict=True)
     # Each gets the chance that the testing ends with it, were the margins normal.
     passing = ndtr(np.minimum.accumulate(margins)).prod(axis=1)
-    ending = -np.diff(passing, append=0.0) + np.finfo(float).tiny
+    # Smoothed, since neighbours that tie on these rows will differ on the held-out ones.
+    ending = gaussian_filter1d(-np.diff(passing, append=0.0), sigma=2) + np.finfo(float).tiny
     return Proposal(
         list(penalties),
         (1 - _EVEN_SHARE) * ending / ending.sum() + _EVEN_SHARE / len(ending),
