@@ -180,6 +180,7 @@ def slips_of_labels(name, clean):
         "a list": (list(clean), None),
         "polars": (pl.Series(list(clean)), None),
         "pyarrow": (pa.array(list(clean)), None),
+        "a pandas array": (clean.array, None),
         "xarray": (xr.DataArray(clean.to_numpy(str)), None),
         "categories in another order": (clean.astype(pd.CategoricalDtype(OTHER_ORDER)), None),
         "one in another case": (with_first(clean, clean[0].title()), twins),

@@ -80,7 +80,7 @@ def decide(
         if cost_matrix is None:
             _refuse_probabilities(costs)
     else:
-        probabilities, names = _read_probabilities(estimates, classes)
+        probabilities, names = _read_probabilities(estimates, classes, cost_matrix)
         rows, actions = _matrix_for(cost_matrix, names, probabilities.shape[1])
         costs = expected_costs(probabilities, shift(rows))
     if available is not None:
@@ -118,8 +118,10 @@ def _read_columns(estimates: Any, classes: Any, name: str) -> tuple[np.ndarray, 
     return values, ordered[positions(names, ordered)]
 
 
-def _read_probabilities(estimates: Any, classes: Any) -> tuple[np.ndarray, np.ndarray | None]:
-    if np.ndim(estimates) == 1 and not _is_one_row(estimates):
+def _read_probabilities(
+    estimates: Any, classes: Any, cost_matrix: Any
+) -> tuple[np.ndarray, np.ndarray | None]:
+    if np.ndim(estimates) == 1 and not _is_one_row(estimates, cost_matrix):
         second = as_floats(estimates)
         estimates = np.column_stack([1 - second, second])
     values, names = _read_columns(estimates, classes, "The table of probabilities")
@@ -132,20 +134,22 @@ def _read_probabilities(estimates: Any, classes: Any) -> tuple[np.ndarray, np.nd
     return values, names
 
 
-def _is_one_row(estimates: Any) -> bool:
+def _is_one_row(estimates: Any, cost_matrix: Any) -> bool:
     """Whether 1-D probabilities are those of one row's classes, not of a class on many rows."""
     if isinstance(estimates, list | tuple):
         return bool(estimates) and is_labelled_vector(estimates[0])
-    if not is_labelled_vector(estimates) or not are_probabilities(as_floats(estimates)[None])[0]:
+    if not is_labelled_vector(estimates):
         return False
-    if len(estimates) > 1 and not all(
-        isinstance(n, str) for n in read_table(estimates, "").columns or ()
-    ):
+    if not isinstance(estimates, Mapping) and len(estimates) > len(read_matrix(cost_matrix).values):
+        return False
+    values, _, names = read_table(estimates, "The probabilities")
+    is_row = values.size > 1 and are_probabilities(values)[0]
+    if is_row and values.size == 2 and not all(isinstance(name, str) for name in names or ()):
         raise ValueError(
-            "These probabilities sum to 1, so they may be one row or one class on several rows. "
+            "These probabilities sum to 1, so they may be one row or one class on two rows. "
             "Pass a table with a column for each class: series.to_frame().T for one row."
         )
-    return len(estimates) > 1
+    return bool(is_row)
 
 
 def _matrix_for(
@@ -177,8 +181,12 @@ def _matrix_for(
 
 
 def _refuse_probabilities(costs: np.ndarray) -> None:
-    # A few rows of costs may come near 1 by chance, so they must match it to the last digits.
-    is_near = len(costs) >= MANY_ROWS or np.allclose(costs.sum(axis=1), 1, rtol=0, atol=1e-6)
+    # A few rows of costs may come near 1 by chance, unless they are rounded or match it exactly.
+    is_near = (
+        len(costs) >= MANY_ROWS
+        or np.array_equal(costs, costs.round(3))
+        or np.allclose(costs.sum(axis=1), 1, rtol=0, atol=1e-6)
+    )
     if len(costs) and is_near and are_probabilities(costs[:1000]).all():
         raise ValueError(
             "These rows sum to 1, like probabilities, but without cost_matrix decide would take "

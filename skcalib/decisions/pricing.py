@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from skcalib.costs.formula import costs_by_outcome
 from skcalib.costs.spec import CostSpec
 from skcalib.data.rows import is_dask
 from skcalib.inputs.tables import read_mask
@@ -15,13 +14,7 @@ _NOISY_BITS = 16
 
 def expected_costs(probabilities: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """The product of the two, in which equal costs tie whatever the size of the batch."""
-    return _rounded(probabilities @ matrix)
-
-
-def expected_by_formula(probabilities: np.ndarray, formula: np.ndarray, X: Any) -> np.ndarray:
-    """`expected_costs` of a formula's table, with its minimum apart."""
-    pairs = zip(probabilities.T, costs_by_outcome(formula, X), strict=True)
-    return _rounded(sum(chance[:, None] * with_minimum_apart(table) for chance, table in pairs))
+    return without_noise(probabilities @ matrix)
 
 
 def with_minimum_apart(table: np.ndarray) -> np.ndarray:
@@ -51,8 +44,8 @@ def cheapest(costs: Any, spec: CostSpec, available: Any, X: Any) -> Any:
     return spec.actions.take(columns)
 
 
-def _rounded(values: Any) -> np.ndarray:
-    """To the nearest float without noisy bits: BLAS adds up one row and many in other orders."""
+def without_noise(values: Any) -> np.ndarray:
+    """Rounded to drop the last bits: BLAS adds up one row and many in different orders."""
     bits = np.asarray(values, dtype=np.float64).view(np.int64) + (1 << (_NOISY_BITS - 1))
     bits &= -(1 << _NOISY_BITS)
     return bits.view(np.float64)

@@ -7,13 +7,14 @@ import narwhals as nw
 import numpy as np
 from scipy import sparse
 from sklearn.base import is_regressor
+from sklearn.frozen import FrozenEstimator
 
 from skcalib.data.task import Inputs, Task
 from skcalib.ensemble.member import Fitted, by_fold
 from skcalib.estimates.sources import Classifier, Regressors
 from skcalib.inputs.containers import is_frame
 from skcalib.models.fitting import fit_weighted
-from skcalib.models.layers import ends_frozen
+from skcalib.models.layers import parts
 from skcalib.utils.compat import take_rows
 from skcalib.utils.parts import part
 
@@ -79,7 +80,7 @@ def check_estimators(estimators: Any, taken: set[str]) -> dict[str, Any]:
                 f"The estimator {name!r} must be a regressor, or a classifier with predict_proba "
                 f"or decision_function; got {estimator!r}."
             )
-        if ends_frozen(estimator):
+        if any(isinstance(p, FrozenEstimator) and hasattr(p, "predict") for p in parts(estimator)):
             raise ValueError(
                 f"The estimator {name!r} is frozen, so it cannot be judged on rows that it has not "
                 "seen, nor learn the renumbered classes. Pass it unfrozen, or put it in "

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from skcalib.costs.formula import costs_by_outcome
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import shift
-from skcalib.decisions.pricing import expected_by_formula, expected_costs, normalised
+from skcalib.decisions.pricing import normalised, with_minimum_apart, without_noise
 from skcalib.estimates.score_map import ScoreFeatures
 from skcalib.estimates.sources import Classifier, Regressors, costs_of
 from skcalib.inputs.tables import Table, by_action
@@ -55,12 +56,20 @@ class Readout:
                     Table(estimates, None, None), spec.actions, "The regressor's output"
                 )
                 return shift(estimates) if shifted else estimates
-        elif spec.formula is None:
-            estimates = expected_costs(self.probabilities(X, spec), self.class_costs)
         else:
-            estimates = expected_by_formula(self.probabilities(X, spec), spec.formula, X)
+            estimates = self.settled(self._weighed(self.probabilities(X, spec), X, spec))
         above_least, least = np.hsplit(estimates, [len(spec.actions)])
         return above_least if shifted else above_least + (least if least.size else self.least)
+
+    def settled(self, costs: np.ndarray) -> np.ndarray:
+        """Expected costs in which ties do not depend on the batch."""
+        return without_noise(costs)
+
+    def _weighed(self, chances: np.ndarray, X: Any, spec: CostSpec) -> Any:
+        if spec.formula is None:
+            return chances @ self.class_costs
+        pairs = zip(chances.T, costs_by_outcome(spec.formula, X), strict=True)
+        return sum(chance[:, None] * with_minimum_apart(table) for chance, table in pairs)
 
     def _inputs(self, X: Any) -> Any:
         return X if self.scores is None else self.scores.of_rows(X)

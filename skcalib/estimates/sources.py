@@ -167,7 +167,10 @@ def _probabilities(model: Any, X: Any) -> np.ndarray:
             "the model in a softmax, or put it in CalibratedClassifierCV."
         )
     # One-against-all probabilities need not sum to 1.
-    return normalised(np.maximum(values, 0.0))
+    values = np.maximum(values, 0.0)
+    return np.where(
+        np.abs(values.sum(axis=1, keepdims=True) - 1) > 1e-6, normalised(values), values
+    )
 
 
 def _finite(estimates: Any, model: Any) -> np.ndarray:

@@ -58,7 +58,7 @@ class Challenger(TransparentWrapper):
         The models fitted on the parts.
     controls_ : list
         The control on all rows, and then its copies. Empty if `estimator` is itself the ensemble
-        or has ``kernel="auto"``.
+        or the default kernel model.
     classes_ : ndarray
         The actions.
     """
@@ -113,7 +113,7 @@ class Challenger(TransparentWrapper):
         with muted(UserWarning):
             self.copies_ = [fit_on(self.estimator, X, y, options, rows) for rows in parts]
             self._view, self.controls_ = None, []
-            if not _is_flexible(final):
+            if not _is_flexible(self.estimator):
                 self._fit_controls(X, y, options, [everyone, *parts])
         return self
 
@@ -151,7 +151,7 @@ class Challenger(TransparentWrapper):
 
 
 def _is_flexible(estimator: Any) -> bool:
-    """Whether an estimator is, or contains, the control."""
+    """Whether an estimator is as flexible as the control, with no step before it that is not."""
     if isinstance(estimator, CostSensitiveLLWClassifier):
-        return estimator.kernel == "auto"
+        return estimator.kernel == estimator.n_components == estimator.alpha == "auto"
     return isinstance(estimator, SimplexEnsembleClassifier)

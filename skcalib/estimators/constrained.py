@@ -13,7 +13,7 @@ from skcalib.costs.spec import CostSpec
 from skcalib.data.fingerprint import Fingerprint
 from skcalib.data.splitting import certifying_splits
 from skcalib.decisions.limit import read_limits
-from skcalib.decisions.pricing import cheapest, expected_costs
+from skcalib.decisions.pricing import cheapest, without_noise
 from skcalib.estimates.sources import gives_only_scores
 from skcalib.estimators.base import CostSensitiveClassifier, atomic
 from skcalib.estimators.forecasts import estimates, max_rates_for, needs_probabilities, tuning_split
@@ -163,7 +163,7 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
             has_outcomes = hasattr(self.estimator_, "predict_outcomes")
             shape = len(self.outcomes_) if has_outcomes else 1, len(spec.actions)
             self.penalty_ = np.broadcast_to(choice.penalty, shape).copy()
-            self._needs_mask = bool(np.isinf(table).any())
+            self._needs_mask, self._settles_ties = bool(np.isinf(table).any()), True
             self.certificate_ = self._certificate(choice, X, y, options, train, test)
             self.training_fingerprint_ = Fingerprint.of(X, y, spec)
         return self
@@ -186,7 +186,9 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
         """
         check_is_fitted(self)
         costs, probabilities = estimates(self.estimator_, X, self._with_probabilities)
-        penalties = expected_costs(probabilities, self.penalty_[: probabilities.shape[1]])
+        penalties = probabilities @ self.penalty_[: probabilities.shape[1]]
+        if self._settles_ties:  # Not in a rule that format 2 certified without it.
+            penalties = without_noise(penalties)
         return cheapest(costs + penalties, self.cost_spec(), available, X)
 
     def cost_spec(self) -> CostSpec:

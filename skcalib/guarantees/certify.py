@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from skcalib.costs.spec import CostSpec
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.observe import observe, with_cells
-from skcalib.guarantees.options import Options, is_model, refuse_subgroups
+from skcalib.guarantees.options import Options, is_column, is_model, refuse_subgroups
 from skcalib.guarantees.reporting.assembly import make_certificate
 from skcalib.guarantees.reporting.certificate import RiskCertificate
 from skcalib.inputs.containers import check_same_rows
@@ -146,6 +148,9 @@ def certify_decisions(
     options.check_rows(y=y, decisions=decisions)
     refuse_subgroups(groups)
     spec = CostSpec.resolve(cost_matrix, y, costs, decisions=decisions)
+    if spec.zero_one and is_column(baseline):  # It may name a class that these rows lack.
+        theirs = CostSpec.resolve(None, y, decisions=baseline).actions
+        spec = CostSpec.resolve(None, y, decisions=np.fromiter([*spec.actions, *theirs], object))
     evidence = Evidence.of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")
     evidence = evidence.against(baseline)
     return make_certificate(evidence if cells is None else with_cells(evidence, cells), options)

@@ -88,6 +88,8 @@ class Evidence:
         labels, extent = spec.labels(y), cost_range(spec, table, options)
         sample, words = sample_of(spec, table, labels, options)
         words.append(extent.assumption)
+        if spec.formula is not None:
+            words.append("no earlier step has changed the columns that the costs are computed from")
         if np.isinf(table).any():
             words.append("the actions allowed on a row are known when deciding")
         columns = spec.allowed_columns(decisions, table)

@@ -101,7 +101,7 @@ class Options:
     def take(self, rows: np.ndarray) -> "Options":
         """The options, for some of the rows."""
         return replace(
-            self, **{n: take_rows(*indexable(v), rows) for n, v in self.per_row().items()}
+            self, **{n: take_rows(indexable(v)[0], rows) for n, v in self.per_row().items()}
         )
 
     def regret_for(self, name: str, phi: Any) -> float | None:

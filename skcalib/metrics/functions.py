@@ -22,8 +22,8 @@ def expected_cost(
     """Mean cost of the predictions, in the units of the costs.
 
     A decision whose per-example cost is NaN is charged its row's dearest measured cost, or its
-    action's mean cost if that is higher, with a warning; where half the costs are NaN, that is an
-    error. So is a decision whose cost is infinite.
+    action's mean cost if that is higher, with a warning; where half the costs or half the
+    decisions' are NaN, that is an error. So is a decision whose cost is infinite.
 
     Parameters
     ----------

@@ -7,13 +7,15 @@ import numpy as np
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen, finite_range, shift
 from skcalib.inputs.containers import check_same_rows
+from skcalib.inputs.labels import MANY_ROWS
 from skcalib.inputs.vectors import read_weights
 from skcalib.models.running import cost_table, decisions_of
 
 _MOSTLY_HOLES = (
-    "Half or more of the costs were not measured, as in a log where only the action taken has "
-    "one. A score would then rank rules by how often they meet a hole, not by their cost. Score on "
-    "rows with most costs measured; certify gives bounds that hold whatever the holes hide."
+    "Half or more of the costs, or of these decisions' costs, were not measured, as in a log where "
+    "only the action taken has one. A score would then rank rules by how often they meet a hole, "
+    "not by their cost. Score on rows with most costs measured; certify gives bounds that hold "
+    "whatever the holes hide."
 )
 
 
@@ -37,7 +39,8 @@ class Record(NamedTuple):
             weights = weights * np.isfinite(table).any(axis=1)
             counted = weights > 0
             is_mostly_holes = bool(holes[counted].sum() >= np.isfinite(table[counted]).sum() > 0)
-            if is_mostly_holes and chosen(holes, columns)[counted].any():
+            met = chosen(holes, columns)[counted]
+            if (is_mostly_holes and met.any()) or 2 * met.sum() >= len(met) >= MANY_ROWS:
                 raise ValueError(_MOSTLY_HOLES)
             table = _charge_unmeasured(table, weights)
         return cls(table, columns, spec.reweighted(y, weights), is_mostly_holes)

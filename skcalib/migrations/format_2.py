@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
+from skcalib.inputs.labels import plain, sorted_labels
 from skcalib.migrations import format_2_parts as parts
 from skcalib.migrations.old_names import describe_old
 from skcalib.utils.parts import State, pack
@@ -31,7 +32,7 @@ def migrate(kind: type, state: State) -> State:
     if "copies_" in state:
         state |= {"controls_": [], "_view": None}
     if "penalty_" in state:
-        outcomes = state.pop("outcomes_")
+        outcomes, state["_settles_ties"] = state.pop("outcomes_"), False
         if len(state["penalty_"]) == 1 and hasattr(state["estimator_"], "predict_outcomes"):
             state["penalty_"] = np.tile(state["penalty_"], (len(outcomes), 1))
     if "RiskCertificate" in names:
@@ -40,6 +41,8 @@ def migrate(kind: type, state: State) -> State:
         state |= {"is_grouped": False, "is_weighted": False}
     if "CostMonitor" in names:
         del state["_stride"]
+        if state["classes"] is not None:  # Unlabelled costs followed their sorted order.
+            state["classes"] = sorted_labels(plain(state["classes"]))
         # The weight of the bets that format 2 had not started.
         n = state["_n_units"]
         state["_unstarted"] = 0.5 / np.sqrt(1 + n / 100) if n else 1.0
@@ -67,7 +70,9 @@ def _plug_in(state: State) -> None:
             state["estimators_"] = []
     new = {name: old[name] for name in ("odds", "class_costs", "cost_model", "least")}
     new["regressors"] = parts.Part("regressors", {"models": regressors}) if regressors else None
-    state["_readout"] = parts.Part("readout", new | {"scores": scores, "classifier": classifier})
+    state["_readout"] = parts.Part(
+        "format_2_readout", new | {"scores": scores, "classifier": classifier}
+    )
 
 
 def _unpiped(model: Any) -> Any:

@@ -14,6 +14,7 @@ from skcalib.boosting.trees import Trees
 from skcalib.data.rows import dense
 from skcalib.data.task import Inputs, Model
 from skcalib.ensemble.blend import CostPool
+from skcalib.estimates.readout import Readout
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.theory.loss import Loss
@@ -128,6 +129,14 @@ class Format2CostPool(CostPool):
 
     def ordered(self, scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
         return super().ordered(scores, _reassigned(scores, costs))
+
+
+@part("format_2_readout")
+class Format2Readout(Readout):
+    """Rounding noise breaks its ties, as it did when the rule was certified."""
+
+    def settled(self, costs: np.ndarray) -> np.ndarray:
+        return costs
 
 
 def _reassigned(scores: np.ndarray, costs: np.ndarray) -> np.ndarray:

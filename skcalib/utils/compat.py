@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.callback import CallbackSupportMixin
 from sklearn.callback._callback_support import callback_management_context
 from sklearn.model_selection._search import BaseSearchCV
-from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils import _safe_indexing
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 from sklearn.utils.metaestimators import _safe_split
@@ -24,13 +24,18 @@ __all__ = [
     "StrOptions",
     "callback_management_context",
     "check_sample_weight",
-    "take_rows",
 ]
+
+
+def take_rows(data: Any, rows: Any) -> Any:
+    """Some rows of any container. scikit-learn fails on the arrays behind pandas' text columns."""
+    is_pandas_array = type(data).__module__.startswith("pandas") and not hasattr(data, "iloc")
+    return data[rows] if is_pandas_array else _safe_indexing(data, rows)
 
 
 def split_rows(model: Any, X: Any, y: Any, rows: Any, train: Any = None) -> tuple[Any, Any]:
     """Some rows of X and y. Of a kernel matrix, also the columns of the `train` rows."""
-    return _safe_split(model, X, y, rows, train)
+    return _safe_split(model, X, None, rows, train)[0], None if y is None else take_rows(y, rows)
 
 
 def routing(enabled: bool) -> AbstractContextManager[None]:

@@ -135,3 +135,11 @@ def test_a_mask_serves_a_dask_array():
     for mask in (~HOLES, da.from_array(~HOLES, chunks=30)):
         lazy = model.predict(da.from_array(X, chunks=70), available=mask)
         assert_array_equal(lazy.compute(), model.predict(X, available=~HOLES))
+
+
+def test_a_score_that_one_actions_holes_would_decide_is_refused():
+    table = np.tile([2.0, NAN, 1.5], (100, 1))
+    table[:2, 1] = 0.5
+    assert expected_cost(table, [2] * 100, **AS_Y) == 1.5
+    with pytest.raises(ValueError, match="were not measured"):
+        expected_cost(table, [1] * 100, **AS_Y)

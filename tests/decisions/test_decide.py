@@ -76,7 +76,7 @@ def test_bad_input_names_its_cause(estimates, options, message):
         decide(estimates, **options)
 
 
-@pytest.mark.parametrize("rows", [[[0.2, 0.3, 0.5]], [[0.3, 0.7], [0.9, 0.1]], [[0.13, 0.88]] * 30])
+@pytest.mark.parametrize("rows", [[[0.2, 0.3, 0.5]], [[0.3, 0.7], [0.9, 0.1]], [[0.13, 0.88]]])
 def test_probabilities_without_a_matrix_are_refused(rows):
     with pytest.raises(ValueError, match="like probabilities"):
         decide(rows)
@@ -85,6 +85,12 @@ def test_probabilities_without_a_matrix_are_refused(rows):
 
 def test_rounded_probabilities_pass():
     assert decide([[0.13, 0.88]], cost_matrix=[[0, 1], [1, 0]]).tolist() == [1]
+
+
+def test_a_series_of_one_class_may_sum_to_one():
+    assert decide(pd.Series([0, 0, 1.0, 0]), cost_matrix=[[0, 1], [5, 0]]).tolist() == [0, 0, 1, 0]
+    with pytest.raises(ValueError, match="may be one row"):
+        decide(pd.Series([0.02, 0.98]), cost_matrix=[[0, 1], [5, 0]])
 
 
 def test_a_series_is_one_row():

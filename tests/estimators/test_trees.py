@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.stats import norm
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
@@ -311,8 +312,9 @@ def test_the_networks_gradients_match_finite_differences(gives_logits):
 def test_a_frozen_member_is_refused():
     X, y = blobs(200)
     member = FrozenEstimator(KNeighborsClassifier(1).fit(X, y))
-    with pytest.raises(ValueError, match="is frozen"):
-        Ensemble(estimators=[("own", member)]).fit(X, y)
+    for each in (member, CalibratedClassifierCV(member)):
+        with pytest.raises(ValueError, match="is frozen"):
+            Ensemble(estimators=[("own", each)]).fit(X, y)
 
 
 def test_a_member_in_a_tuple_can_be_replaced():

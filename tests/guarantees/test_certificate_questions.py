@@ -106,12 +106,12 @@ def test_copies_are_fitted_on_disjoint_parts_that_hold_every_class():
     ("estimator", "reason"),
     [
         (PlugInCostClassifier(DummyClassifier(), cost_matrix=C), "does not beat the best constant"),
-        (LLW(cost_matrix=C, alpha=1.0), "beats the challenger by more"),
+        (LLW(cost_matrix=C), "beats the challenger by more"),
     ],
 )
 def test_a_curve_that_the_rows_contradict_is_dropped_with_the_reason(estimator, reason):
     challenger = Challenger(estimator, ratio=50)
-    cert = certified(CHALLENGER.estimator_, reference=challenger.fit(TRAIN.X[:400], TRAIN.y[:400]))
+    cert = certified(CHALLENGER.estimator_, reference=challenger.fit(TRAIN.X[:60], TRAIN.y[:60]))
     assert reason in str(cert)
     assert cert.excess_method == "cost"
     assert cert.excess_bound > cert.risk_bound

@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_moons
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import (
@@ -317,10 +318,11 @@ def test_ties_are_broken_alike_alone_and_in_a_batch(limits):
     assert list(rule.predict(rows)) == [rule.predict(row[None])[0] for row in rows]
 
 
-def test_a_weak_challenger_does_not_give_a_false_bound():
-    X, y = make_moons(6000, noise=0.15, random_state=0)
-    (X, X_new), (y, y_new) = np.split(X, [2000]), np.split(y, [2000])
-    weak = Challenger(PlugInCostClassifier()).fit(X, y)
+@pytest.mark.parametrize("model", [PlugInCostClassifier(), make_pipeline(PCA(1), LLW())])
+def test_a_weak_challenger_does_not_give_a_false_bound(model):
+    X, y = make_moons(3000, noise=0.15, random_state=0)
+    (X, X_new), (y, y_new) = np.split(X, [600]), np.split(y, [600])
+    weak = Challenger(model).fit(X, y)
     cert = certify(weak.estimator_, X_new, y_new, reference=weak)
     gain = cert.risk - certify(LLW().fit(X, y), X_new, y_new).risk
     assert cert.excess_bound > gain > 0.08
@@ -385,3 +387,8 @@ def test_perfect_decisions_get_a_certificate(options):
 def test_a_baseline_may_be_a_function_of_the_rows():
     model, rule = linear().fit(X, Y), lambda X: (X[:, 0] > 0).astype(int)
     assert certify(model, *NEW, baseline=rule) == certify(model, *NEW, baseline=rule(NEW[0]))
+
+
+def test_a_baseline_may_name_a_class_that_the_rows_lack():
+    cert = certify_decisions([0, 1] * 20, [0, 1] * 20, baseline=[0, 1] * 19 + [2, 1])
+    assert cert.saving == pytest.approx(1 / 40)

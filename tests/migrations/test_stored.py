@@ -14,6 +14,7 @@ from sklearn import clone
 
 from skcalib import CostSensitiveLLWClassifier, certify
 from skcalib.data.hashing import row_hashes
+from skcalib.decisions.pricing import with_minimum_apart
 from skcalib.utils import formats
 from tests.helpers import blobs, foreign_names
 from tests.stored.write import N_TRAIN, alarm_row, hashed_inputs, parts, scores_of
@@ -101,6 +102,13 @@ def test_stored_records_and_scorers_give_what_they_gave(held):
 @pytest.mark.parametrize("held", FILES.values(), ids=FILES)
 def test_row_hashes_never_change(held):
     assert [row_hashes(X).tolist() for X in hashed_inputs()] == held["row_hashes"][:2]
+
+
+def test_a_stored_plug_in_rule_breaks_ties_as_it_did():
+    case = CASES["format_2 plug_in"]
+    model, X = pickle.loads(case["model"]), case["X"]
+    unrounded = model.predict_outcomes(X) @ with_minimum_apart(model.cost_matrix_)
+    assert_array_equal(model.predict_costs(X, shifted=True), unrounded[:, :-1])
 
 
 def test_every_earlier_format_has_its_fixture():
