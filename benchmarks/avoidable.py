@@ -63,10 +63,8 @@ def world(folder: Path, name: str, teacher: str, n_train: int, seed: int) -> lis
         return fitted.classes_[drawn]
 
     train, population = np.split(np.arange(len(X)), [n_train])
-    test, rho = (
-        rng.choice(population, HELD_OUT),
-        chances[population] @ split.matrix[fitted.classes_],
-    )
+    test = rng.choice(population, HELD_OUT)
+    rho = chances[population] @ split.matrix[fitted.classes_]
     y_train, y_test, costs = labels(train), labels(test), {"cost_matrix": split.stated_costs}
     challenger = Challenger(SimplexEnsembleClassifier(**costs)).fit(X[train], y_train)
     options, results = Options(reference=challenger, allow_overlap=True), []

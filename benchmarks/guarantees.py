@@ -201,10 +201,8 @@ def recurring_inputs(name: str, matrix: np.ndarray) -> list:
             y, rule[x], cost_matrix=matrix, method="betting", confidence=0.96
         )
         hoeffding = cert.risk - best + matrix.max() * np.sqrt(2 * np.log(200) / 1000)
-        split, truth = (
-            min(hoeffding, betting.risk_bound),
-            (rho[range(10), rule] - rho.min(1)).mean(),
-        )
+        split = min(hoeffding, betting.risk_bound)
+        truth = (rho[range(10), rule] - rho.min(1)).mean()
         rows.append([truth, cert.excess_bound, split, split / cert.excess_bound])
     return [name, *np.median(rows, axis=0).tolist()]
 

@@ -60,11 +60,9 @@ class _Growing:
         threads: int,
     ) -> None:
         lightgbm, X = require("lightgbm", "boosting"), task.inputs.table
-        self._training, self._held_out, self._held_out_X = (
-            task.rest(held_out),
-            held_out,
-            X[held_out],
-        )
+        self._training = task.rest(held_out)
+        self._held_out = held_out
+        self._held_out_X = X[held_out]
         self._derivatives = objective.derivatives_on(self._training)
         self._start, self._values = np.asfortranarray(start[self._training]), start
         self._random_share, self._seed = settings.extra_trees, task.seed + number

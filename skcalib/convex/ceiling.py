@@ -20,7 +20,7 @@ from skcalib.theory.table1 import SquaredHinge
 #: The first level tried, in ordinary mistakes. Higher ones distort the scores of the other actions.
 FIRST_LEVEL = 4.0
 _STEP = 8.0
-# The squared hinge puts a rejected action at −1. Halfway to 0, a new row could tip it over.
+# A margin: the squared hinge scores a rejected action −1, and above half that it is not safe.
 _SAFE_SCORE = -0.5
 # The trials' size, which keeps them a small part of a large fit.
 _ROWS, _LANDMARKS = 30_000, 600

@@ -24,7 +24,7 @@ _EASY = 0.05
 _FLOAT32_FROM = 500
 #: Entries of a float32 kernel that fill half of the default `working_memory`.
 STORED_ENTRIES = 2**27
-#: The limit on landmarks falls to the first number on the largest data, from the second.
+#: The most landmarks on the largest data, and on any.
 FEWEST_AT_SCALE, _MOST = 1_000, 4_000
 # A named kernel gets a landmark for each 80 rows at least, and never fewer than 600.
 _ROWS_PER_LANDMARK, _FEWEST = 80, 600

@@ -52,12 +52,8 @@ class Examples:
             assert labels is not None
             if getattr(y, "ndim", None) != 1:
                 y = column_or_1d(np.asarray(y), warn=True)
-            warn_of_slips(
-                cost_matrix,
-                spec.outcomes,
-                spec.actions,
-                spec.outcomes[np.bincount(labels).nonzero()],
-            )
+            seen = spec.outcomes[np.bincount(labels).nonzero()]
+            warn_of_slips(cost_matrix, spec.outcomes, spec.actions, seen)
             if spec.matrix is None:
                 refuse_rewards(table, positions(spec.outcomes, spec.actions)[labels])
         return cls(X, y, costs, groups, spec, table, labels, weights, spec.reweighted(y, weights))

@@ -49,9 +49,9 @@ class Gauge:
     per_row: np.ndarray
     #: The events and trials when no row does.
     base: np.ndarray
-    #: Trials in the test for each of those here.
+    #: The held-out sample's size over the tuning sample's.
     scale: float
-    #: The test's critical value, and the noise here and in the test over that in the test alone.
+    #: The test's critical value, and the standard error of both samples over that of the test's.
     critical: float
     noise: float
 

@@ -18,7 +18,7 @@ _STEPS_BETWEEN = 6
 _DIP = 0.5
 # Halvings of the gap between the last margin that can be had and the first that cannot.
 _HALVINGS = 2
-# The safest rule's multipliers over those of the largest margin.
+# The safest rule has this many times the multipliers that give the largest margin.
 _BEYOND = 3.0
 # With this much extra margin, a limit ends the testing in under one run in ten.
 _MOST_EXTRA = 2.0

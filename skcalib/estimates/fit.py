@@ -55,9 +55,8 @@ def fit_readout(template: Any, examples: Examples, inherits: bool) -> tuple[list
             "Otherwise use a regressor, or one of skcalib's estimators, which learn them."
         )
     found = Classifier.fit(template, X, labels, spec.outcomes, examples.weights, examples.groups)
-    found.predict(
-        split_rows(template, indexable(X)[0], None, np.arange(1), np.arange(len(labels)))[0]
-    )  # Checks its output.
+    first_row, _ = split_rows(template, indexable(X)[0], None, np.arange(1), np.arange(len(labels)))
+    found.predict(first_row)  # Raises now if its output is no probability.
     costs = class_costs(examples) if spec.is_per_example else _matrix_costs(spec)
     return [found.model] * (found.model is not None), Readout(classifier=found, class_costs=costs)
 

@@ -43,10 +43,8 @@ def refits(model: Any, examples: Examples, y: Any, costs: Any = None) -> Iterato
     if groups is None:
         hashes = mix(row_hashes(X) + classes.astype(np.uint64))
         units = hashes if len(np.unique(hashes)) >= FEW_INPUTS else units
-    folds, weighted = (
-        tuning_folds(units, _N_FOLDS, 0, classes),
-        np.where(examples.weights > 0, classes, -1),
-    )
+    folds = tuning_folds(units, _N_FOLDS, 0, classes)
+    weighted = np.where(examples.weights > 0, classes, -1)
     for fold in range(_N_FOLDS):
         inside = folds == fold
         is_training = with_every_class(~inside, units, weighted)

@@ -125,12 +125,10 @@ class CostSensitiveClassifier(CallbackSupport, Estimator):
 
     def _adopt(self, examples: Examples) -> None:
         """Keep the costs, and what the training rows show about them."""
-        spec, table, labels, weights = (
-            examples.spec,
-            examples.table,
-            examples.labels,
-            examples.prior_weights,
-        )
+        spec = examples.spec
+        table = examples.table
+        labels = examples.labels
+        weights = examples.prior_weights
         self._keep_costs(spec, table)
         if labels is not None:
             self.class_prior_ = class_shares(labels, weights, len(self.outcomes_))

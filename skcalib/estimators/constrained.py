@@ -199,9 +199,8 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
     def has_seen(self, X: Any, y: Any) -> bool:
         """Whether these rows shaped the rule, as the held-out ones did too."""
         own = self.training_fingerprint_
-        return (
-            own is not None and own.overlaps(X, y, self.cost_spec())
-        ) or self.estimator_.has_seen(X, y)
+        is_own = own is not None and own.overlaps(X, y, self.cost_spec())
+        return is_own or self.estimator_.has_seen(X, y)
 
     def _fit_model(
         self, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
@@ -214,12 +213,8 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
         if learns:
             fitting, tuning = tuning_split(train, y, options.groups, self.random_state)
         if ends_frozen(self.estimator):
-            refuse_seen(
-                *unwrap(self.estimator, take_rows(X, test)),
-                take_rows(y, test),
-                "estimator",
-                options,
-            )
+            frozen, features = unwrap(self.estimator, take_rows(X, test))
+            refuse_seen(frozen, features, take_rows(y, test), "estimator", options)
         model = fit_on(template, X, y, options, fitting)
         max_rates_for(model, options.limits)
         tuned = estimates(model, take_rows(X, tuning), self._with_probabilities)
@@ -227,10 +222,8 @@ class ConstrainedClassifier(CallbackSupport, Wrapper):
         if len(options.limits) == 1 and learns:
             model = fit_on(template, X, y, options, train)
         self._adopt(model)
-        return (tuning, *tuned), (
-            test,
-            *estimates(model, take_rows(X, test), self._with_probabilities),
-        )
+        held_out = estimates(model, take_rows(X, test), self._with_probabilities)
+        return (tuning, *tuned), (test, *held_out)
 
     def _certificate(
         self, choice: Choice, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray

@@ -45,10 +45,8 @@ def tuning_split(
     train: np.ndarray, y: Any, groups: Any, random_state: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `train` rows, split into rows to fit and rows to tune on. No group is split."""
-    units, labels = (
-        units_of(groups, n_rows(y))[train],
-        None if is_table(y) else read_truths(y).codes[train],
-    )
+    units = units_of(groups, n_rows(y))[train]
+    labels = None if is_table(y) else read_truths(y).codes[train]
     folds = tuning_folds(units, _N_FOLDS, seed_of(random_state), labels)
     # The model must know every class, however rare.
     is_tuning = ~with_every_class(folds > 0, units, labels) & folds.any()

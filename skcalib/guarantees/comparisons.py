@@ -24,10 +24,8 @@ def saving(evidence: Evidence, error: float) -> Saving | None:
     if theirs is None:
         if (best := best_constant(evidence, baseline.constants)) is None:
             return None
-        name, theirs = (
-            f"{name} (here {plain(evidence.spec.actions)[best]!r})",
-            np.full_like(own, best),
-        )
+        name = f"{name} (here {plain(evidence.spec.actions)[best]!r})"
+        theirs = np.full_like(own, best)
     if baseline.columns is not None and baseline.constants is None:
         bound = least_surplus(evidence, theirs, own, error)
     else:

@@ -102,10 +102,8 @@ def decompose_risk(model: Any, X: Any, y: Any, **certify_options: Any) -> RiskDe
     whole = regret.value
     if regret.kind == "bound":
         whole = min(_mean_regret(evidence.scores, evidence.scores.values, rho), whole)
-    rows, weights = (
-        np.arange(len(evidence.columns))[evidence.scores.rows],
-        evidence.scores.sample.shares,
-    )
+    rows = np.arange(len(evidence.columns))[evidence.scores.rows]
+    weights = evidence.scores.sample.shares
     best = _best_in_class(estimator, take_rows(features, rows), rho, weights)
     approximation = min(_mean_regret(evidence.scores, best, rho), whole)
     return RiskDecomposition(
@@ -156,10 +154,8 @@ def _trusted_costs(evidence: Evidence, excess: Excess) -> np.ndarray | None:
         return known_costs(evidence)
     if evidence.reference is None or excess.regret.source == "none":
         return None
-    rho, mean = (
-        np.maximum(evidence.reference.costs[evidence.scores.rows], 0.0),
-        evidence.scores.sample.mean,
-    )
+    rho = np.maximum(evidence.reference.costs[evidence.scores.rows], 0.0)
+    mean = evidence.scores.sample.mean
     # Costs implied by scores have no scale of their own.
     return rho * mean(evidence.scores.shifted.sum(axis=1)) / (mean(rho.sum(axis=1)) or 1.0)
 

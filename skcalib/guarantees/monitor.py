@@ -209,10 +209,8 @@ class CostMonitor(Stored):
         log_evidence = np.logaddexp.reduce([*each, np.log(unstarted)])
         if log_evidence >= -np.log(1 - self.confidence) and not self.alarm_:
             self.alarm_row_ = self.n_seen_
-        self._n_units, self._total_cost = (
-            self._n_units + len(paid),
-            self._total_cost + float(paid.sum()),
-        )
+        self._n_units = self._n_units + len(paid)
+        self._total_cost = self._total_cost + float(paid.sum())
         self.mean_cost_ = self._total_cost / self._n_units
         self.evidence_ = float(np.exp(min(log_evidence, 700)))
         self.history_ = np.vstack([self.history_, [self.n_seen_, self.mean_cost_, log_evidence]])

@@ -25,8 +25,6 @@ from skcalib.utils.parts import part
 _UNITS = re.compile(r"[\s$€£¥%]")
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
-
-
 _SKETCH_SIZE = 1024
 #: An example seen once in a sample is seen once in an independent one with chance below this.
 _CHANCE_OF_RECURRING = 0.4

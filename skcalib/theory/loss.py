@@ -62,7 +62,7 @@ class Loss(Phi):
     def optimal_scores(self, rho: np.ndarray) -> np.ndarray:
         """The sum-zero t that minimises Σ ρₖ φ(tₖ), for ρ > 0."""
         scores = self._stationary_scores(rho)[0]
-        # What the sum misses is shared among the best actions, so that a tie stays one.
+        # The residual of the sum is shared among the best actions, so that they stay tied.
         is_best = rho == rho.min(axis=1, keepdims=True)
         return scores - is_best * (scores.sum(axis=1) / is_best.sum(axis=1))[:, None]
 

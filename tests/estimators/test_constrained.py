@@ -326,10 +326,8 @@ def test_the_penalty_is_a_matrix_also_when_no_limit_names_a_truth():
 
 def test_a_limit_on_a_class_without_rows_says_so():
     X, y = blobs(600)
-    model, limit = (
-        PlugInCostClassifier(cost_matrix=pd.DataFrame(C)),
-        Limit(truth=2, action=0, at_most=0.1),
-    )
+    model = PlugInCostClassifier(cost_matrix=pd.DataFrame(C))
+    limit = Limit(truth=2, action=0, at_most=0.1)
     with pytest.raises(ValueError, match="No row is truly 2"):
         ConstrainedClassifier(model, limit).fit(X[y < 2], y[y < 2])
 

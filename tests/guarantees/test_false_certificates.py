@@ -166,10 +166,8 @@ def test_folds_of_groups_are_never_chosen_by_size():
 
 
 def test_a_reference_worse_than_the_model_gives_no_estimate_anywhere():
-    model, poor = (
-        linear().fit(X, Y),
-        PlugInCostClassifier(DummyClassifier(), cost_matrix=C).fit(X, Y),
-    )
+    model = linear().fit(X, Y)
+    poor = PlugInCostClassifier(DummyClassifier(), cost_matrix=C).fit(X, Y)
     cert, parts = certify(model, *NEW, reference=poor), decompose_risk(model, *NEW, reference=poor)
     assert not cert.regret_is_estimate
     assert "regret is not estimated" in str(cert)

@@ -46,10 +46,8 @@ def openable(*names):
     """Those cases. One that embeds another library's object may fail on its later releases."""
     marks = {}
     for name in names:
-        then, model = (
-            FILES[name.split()[0]].get("versions", FORMAT_1_VERSIONS),
-            CASES[name]["model"],
-        )
+        then = FILES[name.split()[0]].get("versions", FORMAT_1_VERSIONS)
+        model = CASES[name]["model"]
         is_foreign = any(
             marker in model and version(library).split(".")[:2] != then[library].split(".")[:2]
             for library, marker in [("scikit-learn", b"sklearn."), ("scipy", b"BSpline")]

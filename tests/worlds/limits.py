@@ -105,10 +105,8 @@ class World:
         for _ in range(searches):
             tuning, sample = self.draw(n_tuning, rng)
             n_units = sample.n_units * n_held_out // n_tuning
-            penalties, judged = (
-                propose(self.max_rates, tuning, sample, n_units, error).penalties,
-                {},
-            )
+            penalties = propose(self.max_rates, tuning, sample, n_units, error).penalties
+            judged = {}
             for _ in range(tests):
                 if count := count_shown(
                     penalties, self.max_rates, *self.draw(n_held_out, rng), error

@@ -26,7 +26,7 @@ class Features(ABC):
     scale: float
     #: Whether a function's norm is that of its coefficients. If not, `image` equals `scores`.
     is_explicit = True
-    #: What `weights_and_intercept` weighs, when it is not the columns of X.
+    #: The landmarks that the weights refer to; None if they refer to the columns of X.
     landmarks: Any = None
     #: `width`, where `grams` is affordable.
     gram_width: int | None = None

@@ -19,7 +19,7 @@ _RESCALE_AT, _RESCALE_BELOW = 10, 0.2
 _LEAST_CURVATURE = 0.01
 # Steps remembered, by the number of coefficients: a long history of many costs more than it saves.
 _HISTORY = ((30_000, 12), (60_000, 6), (np.inf, 3))
-# Fitted scores of the wrong actions lie about here; a φ still curved far below it never flattens.
+# A typical fitted score of a wrong action, below which a φ that flattens has little curvature.
 _USUAL_SCORES, _FAR_BELOW = np.linspace(-2.0, 0.0, 20), np.array([-5.0])
 
 #: Recent steps, each with its change of gradient, that change preconditioned, and its curvature.

@@ -43,12 +43,9 @@ class Sample:
     def given(self, condition: np.ndarray) -> "Sample":
         """The sample of the rows that meet a condition. Without weights, of the groups that do."""
         units = None if self._unit is None else self._unit[condition]
-        found = Sample(int(condition.sum()), units, None, self.method)
-        if self.is_weighted:
-            # A row keeps its share of its whole group.
-            found = Sample(
-                len(found.shares), units, self.shares[condition] / found.shares, self.method
-            )
+        found = Sample(n_rows := int(condition.sum()), units, None, self.method)
+        if self.is_weighted:  # A row keeps its share of its whole group.
+            return Sample(n_rows, units, self.shares[condition] / found.shares, self.method)
         return found
 
     def mean(self, values: np.ndarray) -> float:

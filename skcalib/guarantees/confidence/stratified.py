@@ -24,10 +24,8 @@ def stratified_upper(
     top = (weights * (1 - ends[0])).max()
     # Each term at both ends of its class's interval, and where it is nearest 0, in units of `top`.
     terms = (weights[owner] / top) * (np.concatenate(levels) - ends[:, owner])
-    least, shapes = (
-        np.append(np.clip(0.0, terms[1], terms[0]), 1.0),
-        np.append(np.concatenate(counts), 1.0),
-    )
+    least = np.append(np.clip(0.0, terms[1], terms[0]), 1.0)
+    shapes = np.append(np.concatenate(counts), 1.0)
 
     def bound(log_odds: float) -> float:
         tilt = expit(log_odds)

@@ -7,7 +7,7 @@ from scipy.optimize import minimize_scalar
 from skcalib.guarantees.confidence.betting import Game, least_rejected_mean
 from skcalib.guarantees.evidence import Evidence
 
-#: Past this, the quadratic badly understates what one costly row loses.
+#: The largest stake. Above it, a quadratic is a poor approximation of the log wealth.
 _BOLDEST_ON_CELLS = 0.7
 
 

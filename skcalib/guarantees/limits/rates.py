@@ -80,7 +80,7 @@ def check_limits(
     error: float,
 ) -> tuple[LimitCheck, ...]:
     """Each limit's rate for a fixed rule, and a bound that fails with chance at most `error`."""
-    checks = []
+    checks, is_grouped = [], sample.n_units != len(columns)
     for limit in read_limits(limits):
         max_rate = MaxRate.of(limit, spec.outcomes, spec.actions)
         evidence = RateEvidence(max_rate, labels, columns, sample)
@@ -88,11 +88,7 @@ def check_limits(
         holds = bound <= max_rate.level
         if not limit.is_at_most:
             rate, bound = 1 - rate, 1 - bound
-        checks.append(
-            LimitCheck(
-                limit, rate, bound, holds, sample.n_units != len(columns), sample.is_weighted
-            )
-        )
+        checks.append(LimitCheck(limit, rate, bound, holds, is_grouped, sample.is_weighted))
     return tuple(checks)
 
 
