@@ -214,19 +214,21 @@ def certify_seconds(phi: str, costs: str, n: int) -> list[float]:
     challenger = Challenger(plug_in).fit(train.X, target(train))
     _, predicting = timed(partial(model.predict, test.X), 0.3)
     _, referring = timed(partial(challenger.predict, test.X), 0.3)
-    # Each source, with the number of models that it has to run.
+    curves, *_ = challenger.learning_curves(test.X)
+    challenging = sum(timed(partial(m.predict, X), 0.1)[1] for curve in curves for m, X in curve)
+    # Each source, with the time that its own models take to predict.
     sources = [
         ({}, 0),
-        ({"reference": challenger}, 1 + len(challenger.copies_)),
+        ({"reference": challenger}, challenging),
         ({"surrogate_regret": 0.05}, 0),
         ({"conditional_costs": test.conditional_costs}, 0),
-        ({"reference": challenger.estimator_, "reference_regret": 0.05}, 1),
+        ({"reference": challenger.estimator_, "reference_regret": 0.05}, referring),
     ]
     return [
         timed(partial(certify, model, test.X, target(test), **options), 0.3)[1]
         - predicting
-        - runs * referring
-        for options, runs in sources
+        - seconds
+        for options, seconds in sources
     ]
 
 
