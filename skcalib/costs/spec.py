@@ -75,7 +75,7 @@ class CostSpec:
         if is_precomputed(cost_matrix):
             values, _, columns = read_actions(y, _PRECOMPUTED)
             return cls(sorted_labels(columns or list(range(values.shape[1]))))
-        seen, known = np.sort(read_truths(y).distinct), [] if classes is None else plain(classes)
+        seen, known = read_truths(y).distinct, [] if classes is None else plain(classes)
         taken = np.empty(0)
         if decisions is not None:
             taken = read_decisions(decisions, "decisions").distinct

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -41,6 +42,10 @@ def read_column(values: Any, name: str) -> Labels:
                 f"{name} has missing values (NaN), the first in row "
                 f"{np.isin(labels.codes, gaps).argmax()}. Leave out the rows where it is not known."
             )
+        # Sorted, so that folds do not depend on the container. Some objects have no order.
+        with suppress(TypeError):
+            order = np.argsort(labels.distinct)
+            return Labels(labels.distinct[order], np.argsort(order)[labels.codes])
     return labels
 
 

@@ -55,7 +55,7 @@ def openable(*names):
         marks[name] = pytest.mark.xfail(
             is_foreign,
             reason="It embeds another library's object.",
-            raises=(TypeError, AttributeError),
+            raises=(TypeError, AttributeError, ImportError),
         )
     return [pytest.param(CASES[name], id=name, marks=marks[name]) for name in names]
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pytest
+from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
 from threadpoolctl import ThreadpoolController, threadpool_limits
@@ -16,7 +17,7 @@ from threadpoolctl import ThreadpoolController, threadpool_limits
 from skcalib import CostSensitiveLLWClassifier
 from skcalib.utils import threads
 from skcalib.utils.muting import muted
-from tests.helpers import blobs
+from tests.helpers import SUM_ZERO, blobs
 
 BLAS = ThreadpoolController().select(user_api="blas")
 
@@ -130,3 +131,11 @@ assert os.wait()[1] == 0
 """
     threaded = {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
     subprocess.run([sys.executable, "-c", script], env=os.environ | threaded, check=True)
+
+
+@pytest.mark.parametrize("make", SUM_ZERO.values(), ids=SUM_ZERO)
+def test_two_threads_fit_the_model_that_one_does(make, two_blas_threads):
+    X, y = blobs(700)
+    on_two = make().fit(X, y).decision_function(X)
+    with threadpool_limits(1):
+        assert_allclose(make().fit(X, y).decision_function(X), on_two, atol=0.02)
