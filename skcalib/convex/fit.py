@@ -12,6 +12,7 @@ from skcalib.convex.features.kernels import Kernel, scaled_gamma
 from skcalib.convex.features.linear import LinearFeatures
 from skcalib.convex.learnt_kernel import learnt_kernel
 from skcalib.convex.model import ConvexModel
+from skcalib.convex.runners_up import regressed_costs
 from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solve import solve
 from skcalib.convex.solvers.problem import Solution, Start
@@ -29,6 +30,8 @@ class ConvexFit:
     relevances: np.ndarray | None
     #: For each action, the most that a row's cost counted for in the user's units; else infinity.
     ceilings: np.ndarray
+    #: The weights and intercept that rank the actions after the best, lowest first.
+    runners_up: tuple[np.ndarray, np.ndarray] | None
 
 
 def fit_convex(
@@ -54,7 +57,12 @@ def fit_convex(
     if isinstance(features, LinearFeatures) and program and program.penalty != "l2":
         coef = features.with_exact_zeros(coef)
     model = ConvexModel(*features.weights_and_intercept(coef), kernel, features.landmarks)
-    return ConvexFit(model, problem.alpha, solution, relevances, ceilings)
+    runners_up = None
+    # A sparse or constrained model must decide by its own coefficients alone.
+    is_plain = program is None or (program.penalty == "l2" and program.constraints is None)
+    if len(capped) > 2 and is_plain and problem.costs.any():
+        runners_up = features.weights_and_intercept(regressed_costs(problem))
+    return ConvexFit(model, problem.alpha, solution, relevances, ceilings, runners_up)
 
 
 def _kernel(data: TrainingSet, settings: ConvexSettings) -> tuple[Kernel | None, Any]:

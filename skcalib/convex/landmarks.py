@@ -33,6 +33,8 @@ _ROWS_PER_LANDMARK, _FEWEST = 80, 600
 _PER_ROOT_ACTION, _MOST_GROWN = 1_000, 3_000
 # Factorisations take m³, so below this many rows that limit shrinks with their cube root.
 _FULL_GROWTH_FROM = 16_000
+# Drawn at random, this many for each action leave few actions without one.
+_PER_ACTION = 4
 # Growth starts from between one and two times this many, and always doubles once.
 _FIRST_SIZE = 220
 # A doubling is kept if it saves 2% of the cost. Gains dwindle, so another is tried after 10%.
@@ -62,12 +64,19 @@ def nystroem(
     rough = replace(settings, stopping=replace(settings.stopping, tol=1.0), program=None)
     if settings.n_components or not settings.is_auto:
         hardness = _pilot_hardness(data, rough)
-        size = settings.n_components or _enough_landmarks(hardness)
+        size = settings.n_components or max(
+            _enough_landmarks(hardness), fewest_landmarks(len(data.costs))
+        )
         return _features(data, settings, _drawn(data, size, hardness, settings.seed)), ()
     features, starts = _grown(data, rough)
     if settings.stopping.tol < PRECISE or settings.program is not None:
         features = _features(data, settings, features.chosen)
     return features, starts
+
+
+def fewest_landmarks(n_actions: int) -> int:
+    """An action without a landmark in its region is never chosen there."""
+    return min(_PER_ACTION * n_actions, _MOST)
 
 
 def _features(data: TrainingSet, settings: ConvexSettings, chosen: np.ndarray) -> NystroemFeatures:
@@ -116,7 +125,8 @@ def _sizes(n_rows: int, n_actions: int) -> list[int]:
     wanted = min(_PER_ROOT_ACTION * np.sqrt(n_actions), _MOST_GROWN)
     wanted *= np.cbrt(min(n_rows / _FULL_GROWTH_FROM, 1.0))
     most = min(wanted, _affordable(n_rows), n_rows / 2)
-    doublings = max(int(np.log2(most / _FIRST_SIZE)), 0)
+    most = max(most, fewest := fewest_landmarks(n_actions))
+    doublings = max(int(np.log2(most / max(_FIRST_SIZE, fewest))), 0)
     return [int(most / 2**halvings) for halvings in range(doublings, -1, -1)]
 
 

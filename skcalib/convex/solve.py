@@ -9,7 +9,13 @@ from skcalib.convex.alpha import choose_alpha
 from skcalib.convex.features.base import Features
 from skcalib.convex.features.expansions import ExactKernelFeatures, NystroemFeatures
 from skcalib.convex.features.linear import LinearFeatures
-from skcalib.convex.landmarks import FEWEST_AT_SCALE, STORED_ENTRIES, landmarks_at, nystroem
+from skcalib.convex.landmarks import (
+    FEWEST_AT_SCALE,
+    STORED_ENTRIES,
+    fewest_landmarks,
+    landmarks_at,
+    nystroem,
+)
 from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solvers import native
 from skcalib.convex.solvers.problem import Problem, Solution, Start
@@ -39,7 +45,7 @@ def solve(
 
 def is_exact(data: TrainingSet, settings: ConvexSettings) -> bool:
     """Whether every distinct row is a landmark. The problem's rows are then those."""
-    most = settings.n_components or EXACT_ROWS
+    most = settings.n_components or max(EXACT_ROWS, 2 * fewest_landmarks(len(data.costs)))
     return settings.kernel is not None and len(data.distinct) <= most
 
 

@@ -1,8 +1,10 @@
 """The Lee-Lin-Wahba classifier, linear or with a kernel."""
 
 import warnings
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar
 
@@ -204,12 +206,21 @@ class CostSensitiveLLWClassifier(SumZeroClassifier):
 
     def sum_zero_scores(self, X: Any) -> Any:
         """`decision_function` as an (n, K) array, also for two actions."""
+        return self._by_block(type(self)._scores, X)
+
+    def _ranking(self, X: Any, is_masked: bool) -> Any:
+        check_is_fitted(self)
+        if is_masked and self._runners_up is not None:
+            return self._by_block(type(self)._best_then_regressed, X)
+        return super()._ranking(X, is_masked)
+
+    def _by_block(self, method: Callable[[Any, Any], np.ndarray], X: Any) -> Any:
         check_is_fitted(self)
         X = self._read_X(X, reset=False)
         if is_dask(X):
             # A refit replaces the attributes, so a shallow copy keeps today's model for later.
-            return DaskRows(X).lazily(copy(self)._scores, len(self.classes_))
-        return self._scores(X)
+            return DaskRows(X).lazily(partial(method, copy(self)), len(self.classes_))
+        return method(self, X)
 
     def _fit_code(self, n_actions: int) -> np.ndarray | None:
         """The code Q in t = Qv, or None to state the sum-zero constraint literally."""
@@ -289,6 +300,7 @@ class CostSensitiveLLWClassifier(SumZeroClassifier):
         # As in scikit-learn, two classes have one row of coefficients.
         shown = slice(int(len(self.classes_) == 2), None)
         self.intercept_, self.cost_ceilings_ = model.intercept[shown], fit.ceilings
+        self._runners_up: Any = fit.runners_up
         if kernel is None:
             self.coef_ = np.ascontiguousarray(model.weights[shown])
             return
@@ -300,15 +312,22 @@ class CostSensitiveLLWClassifier(SumZeroClassifier):
         if fit.relevances is not None:
             self.feature_relevances_ = fit.relevances
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _model(self) -> ConvexModel:
         if hasattr(self, "coef_"):
-            model = ConvexModel(self.coef_, self.intercept_)
-        else:
-            metric = getattr(self, "metric_", None)
-            kernel = Kernel(self.kernel_, self.gamma_, self._kernel_params, metric, self.warp_)
-            model = ConvexModel(self.dual_coef_, self.intercept_, kernel, self.landmarks_)
-        scores = model.scores(X)
+            return ConvexModel(self.coef_, self.intercept_)
+        metric = getattr(self, "metric_", None)
+        kernel = Kernel(self.kernel_, self.gamma_, self._kernel_params, metric, self.warp_)
+        return ConvexModel(self.dual_coef_, self.intercept_, kernel, self.landmarks_)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        scores = self._model().scores(X)
         return np.hstack([-scores, scores]) if len(self.classes_) == 2 else scores
+
+    def _best_then_regressed(self, X: Any) -> np.ndarray:
+        weights, intercept = self._runners_up
+        costs = replace(self._model(), weights=weights, intercept=intercept).scores(X)
+        costs[np.arange(len(costs)), self._scores(X).argmax(axis=1)] = -np.inf
+        return costs
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -91,7 +91,7 @@ class SumZeroClassifier(CostSensitiveClassifier):
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any, available: Any = None) -> Any:
-        """The action with the highest score, among those available.
+        """The action with the highest score or, if that is not available, the next cheapest.
 
         Parameters
         ----------
@@ -107,11 +107,15 @@ class SumZeroClassifier(CostSensitiveClassifier):
         ndarray of shape (n,)
             Elements of `classes_`. A Dask X gives a lazy Dask array.
         """
-        return cheapest(-self.sum_zero_scores(X), self.cost_spec(), available, X)
+        return cheapest(self._ranking(X, available is not None), self.cost_spec(), available, X)
 
     def sum_zero_scores(self, X: Any) -> Any:
         """`decision_function` as an (n, K) array, also for two actions."""
         raise NotImplementedError
+
+    def _ranking(self, X: Any, is_masked: bool) -> Any:
+        """Numbers that order each row's actions, the best lowest."""
+        return -self.sum_zero_scores(X)
 
     def _as_table(self, X: Any) -> Any:
         """X, with a list of dicts as a data frame."""

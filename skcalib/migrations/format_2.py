@@ -25,6 +25,8 @@ def migrate(kind: type, state: State) -> State:
     state.pop("_sklearn_version", None)
     if "_zero_one" in state or "penalty_" in state:
         state["_needs_mask"] = False
+    if "intercept_" in state:
+        state["_runners_up"] = None
     if "_readers" in state:
         state["_reader"] = parts.Part("table_reader", {"columns": state.pop("_readers")})
     if "_readout" in state:

@@ -65,8 +65,8 @@ def test_a_mask_reaches_the_estimator_through_any_layers(routing):
     with config_context(enable_metadata_routing=routing):
         model = FrozenEstimator(search(inner).fit(X, TABLE))
         decisions = decisions_of(model, X, *cost_table(model, X, MASKED))
-    scores = np.where(np.isfinite(MASKED), model.decision_function(X), -np.inf)
-    assert_array_equal(decisions, scores.argmax(axis=1))
+    doubling, final = model.best_estimator_
+    assert_array_equal(decisions, final.predict(doubling.transform(X), np.isfinite(MASKED)))
     assert (decisions != model.predict(X)).any()
 
 

@@ -42,43 +42,33 @@ def standardised(rows: Rows, weights: np.ndarray) -> Kernel:
     return _scaled_kernel(rows, np.sqrt(rows.moments(weights)[1]), weights)
 
 
-def scalings(data: TrainingSet, points: Any) -> list[Kernel]:
-    """Exponential kernels on two scalings of the columns, the safer first, given a sample."""
+def scaled(data: TrainingSet, points: Any) -> Kernel:
+    """The exponential kernel on scaled columns, given a sample."""
     if not sparse.issparse(points):
-        return _dense_scalings(points, np.sqrt(data.rows.moments(data.weights)[1]))
+        return _dense_scaled(points, np.sqrt(data.rows.moments(data.weights)[1]))
     # Over its mean nonzero entry, a rare word counts no more than a common one where it occurs.
     sizes = abs(data.rows.X)
     occurrences = sizes.sign().T @ data.weights
     entry = sizes.T @ data.weights / np.where(occurrences > 0, occurrences, 1.0)
-    return [_scaled_kernel(data.rows, entry, data.weights), standardised(data.rows, data.weights)]
+    return _scaled_kernel(data.rows, entry, data.weights)
 
 
-def _dense_scalings(points: np.ndarray, whole_deviation: np.ndarray) -> list[Kernel]:
-    """Long tails compressed, over the geometric mean of deviation and range; and standardised.
+def _dense_scaled(points: np.ndarray, whole_deviation: np.ndarray) -> Kernel:
+    """Long tails compressed, and each column over the geometric mean of its deviation and range.
 
     Dividing by the deviation alone magnifies rare indicators, and dividing by the range alone lets
     one outlier flatten a column.
     """
-    rows, even = Rows(points), np.ones(len(points))
+    varies, warp = np.ptp(points, axis=0) > 0, None
     # A column that is constant in the sample is a rare indicator, whose step is about this large.
     unseen = whole_deviation * np.sqrt(len(points))
-
-    def sizes(of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return of.std(axis=0), np.ptp(of, axis=0)
-
-    def scaled(size: np.ndarray) -> Kernel:
-        return _scaled_kernel(rows, np.where(extent > 0, size, unseen), even)
-
-    deviation, extent = sizes(points)
-    safer = scaled(np.sqrt(deviation * extent))
     median, bend = tail_warp(points)
-    bend = np.where(extent > 0, bend, BEND * unseen)
+    bend = np.where(varies, bend, BEND * unseen)
     if (np.abs(points - median) > _TAIL * bend).any():
         warp = np.array([median, np.where(bend > 0, bend, 1.0)])
-        bent = warped(points, warp)
-        size = np.where(extent > 0, np.sqrt(np.prod(sizes(bent), axis=0)), (unseen > 0) / BEND)
-        safer = replace(_scaled_kernel(Rows(bent), size, even), warp=warp)
-    return [safer, scaled(deviation)]
+        points, unseen = warped(points, warp), (unseen > 0) / BEND
+    sizes = np.where(varies, np.sqrt(points.std(axis=0) * np.ptp(points, axis=0)), unseen)
+    return replace(_scaled_kernel(Rows(points), sizes, np.ones(len(points))), warp=warp)
 
 
 def _scaled_kernel(rows: Rows, sizes: np.ndarray, weights: np.ndarray) -> Kernel:

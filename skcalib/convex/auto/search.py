@@ -1,4 +1,4 @@
-"""Choosing the scaling, the metric and the kernel, each by the held-out cost of pilot fits."""
+"""Choosing the metric and the kernel, each by the held-out cost of pilot fits."""
 
 from dataclasses import replace
 from functools import reduce
@@ -8,7 +8,7 @@ import numpy as np
 
 from skcalib.convex.alpha import usual_alpha
 from skcalib.convex.auto.pilots import Candidate, Pilots
-from skcalib.convex.auto.scaling import WIDEST_METRIC, scalings, standardised
+from skcalib.convex.auto.scaling import WIDEST_METRIC, scaled, standardised
 from skcalib.convex.features.kernels import Kernel
 from skcalib.convex.held_out import lead
 from skcalib.convex.learnt_kernel import learnt_kernel
@@ -18,19 +18,21 @@ from skcalib.convex.subsample import subsample
 from skcalib.data.rows import dense
 from skcalib.data.training_set import TrainingSet
 
-# Below this many rows, or this effective sample size, held-out cost picks mostly by chance.
-_FEWEST_ROWS, _FEWEST_EFFECTIVE = 200, 50
-# A pilot fits on a twelfth of the rows within these limits, and twice as many are held out.
-_PILOT_SHARE, _PILOT_ROWS = 1 / 12, (800, 1_200)
+# Below this many rows, rows for each action, or effective sample size, held-out cost picks mostly
+# by chance.
+_FEWEST_ROWS, _ROWS_PER_ACTION, _FEWEST_EFFECTIVE = 200, 10, 50
+# A pilot fits on this many rows, and twice as many are held out.
+_PILOT_ROWS = 800
 # A pilot with many more rows than the model has landmarks would only slow a small fit.
 _ROWS_PER_LANDMARK = 5
-# A scaling or a metric must save 1% of the cost, by half a standard error, to be worth its risk.
-_CLEAR_LEAD, _MARGIN = 0.5, 0.99
-# Kernels differ in how large their scores are, which sways the surrogate but no decision. So its
-# lead counts for no more standard errors than this.
-_SURROGATE_LEAD = 0.5
-# Rounds of the diagonal metric and then of the full one, at most. Later rounds overfit.
-_ROUNDS: dict[Shape, int] = {"diagonal": 3, "full": 2}
+# A metric must clear its margin by this many standard errors, to be worth its risk.
+_CLEAR_LEAD = 0.5
+# Kernels differ in how large their scores are, which sways the squared error but no decision. So
+# its lead counts for no more standard errors than this.
+_ERROR_LEAD = 0.5
+# The most rounds of the diagonal metric and then of the full one, and each round's margin. A full
+# metric that barely helps a pilot tends to harm a fit on all rows.
+_ROUNDS: dict[Shape, tuple[int, float]] = {"diagonal": (2, 0.99), "full": (5, 0.9)}
 # A ridge on the gradients' product, so that no direction vanishes on the evidence of a sample.
 _FLOOR = 0.01
 # The RBF's first width for rows of total variance 1, the factor between widths, and the most
@@ -49,18 +51,13 @@ def choose_kernel(data: TrainingSet, settings: ConvexSettings) -> tuple[Kernel, 
     relevances = None
     if settings.learn_metric:
         kernel, relevances = learnt_kernel(data, settings, standardised(data.rows, data.weights))
-        options = [kernel]
     else:
-        options = scalings(data, points)
+        kernel = scaled(data, points)
     if pilots is None:
-        return replace(options[0], is_coarse=True), relevances
+        return replace(kernel, is_coarse=True), relevances
 
-    plain = [replace(options[0], metric=None, warp=None)] * len(pilots.turns)
-    kernel, best = options[0], pilots.fit(options[0].embed(points), plain)
-    for option in options[1:]:
-        if _beats(candidate := pilots.fit(option.embed(points), plain), best):
-            kernel, best = option, candidate
     points = kernel.embed(points)
+    best = pilots.fit(points, [replace(kernel, metric=None, warp=None)] * len(pilots.turns))
     finalists = [best, _best_rbf(pilots, points, best)]
     if not settings.learn_metric and 1 < data.rows.n_columns <= WIDEST_METRIC:
         finalists = _with_metrics(pilots, points, *finalists)
@@ -72,7 +69,7 @@ def choose_kernel(data: TrainingSet, settings: ConvexSettings) -> tuple[Kernel, 
 
 def _sample(data: TrainingSet, settings: ConvexSettings) -> tuple[Any, Pilots | None]:
     """Distinct rows in random order, and the pilots on them if there are enough."""
-    size = int(np.clip(_PILOT_SHARE * len(data.distinct), *_PILOT_ROWS))
+    size = _PILOT_ROWS
     if settings.n_components:
         size = min(size, max(_ROWS_PER_LANDMARK * settings.n_components, _FEWEST_ROWS))
     few = subsample(data, 3 * size, settings.seed + 6)
@@ -80,17 +77,14 @@ def _sample(data: TrainingSet, settings: ConvexSettings) -> tuple[Any, Pilots | 
     points = few.rows.take(order)
     if data.rows.n_columns <= WIDEST_METRIC:
         points = dense(points).astype(np.float64)
-    if len(order) < _FEWEST_ROWS or len(data.distinct) * data.effective_share < _FEWEST_EFFECTIVE:
+    is_few = len(order) < max(_FEWEST_ROWS, _ROWS_PER_ACTION * len(data.costs))
+    if is_few or len(data.distinct) * data.effective_share < _FEWEST_EFFECTIVE:
         return points, None
-    return points, Pilots(few.costs[:, order], size, usual_alpha(few), settings.stopping)
+    return points, Pilots(few.costs[:, order], size, usual_alpha(few))
 
 
 def _lead(candidate: Candidate, rival: Candidate, margin: float) -> float:
-    return lead(candidate.losses, rival.losses, margin, close=_SURROGATE_LEAD)
-
-
-def _beats(candidate: Candidate, best: Candidate) -> bool:
-    return _lead(candidate, best, _MARGIN) > _CLEAR_LEAD
+    return lead(candidate.losses, rival.losses, margin, close=_ERROR_LEAD)
 
 
 def _penalty(kernel: Kernel) -> float:
@@ -120,7 +114,7 @@ def _with_metric(pilots: Pilots, points: np.ndarray, best: Candidate) -> Candida
     """Refit with the metric that the last fit's gradients suggest, for as long as that pays."""
     centred, floor = points - points.mean(axis=0), _FLOOR * np.eye(points.shape[1])
     products: list[np.ndarray] = []
-    for shape, rounds in _ROUNDS.items():
+    for shape, (rounds, margin) in _ROUNDS.items():
         for _ in range(rounds):
             products = products or [
                 product / (product.diagonal().mean() or 1.0) + floor
@@ -129,7 +123,7 @@ def _with_metric(pilots: Pilots, points: np.ndarray, best: Candidate) -> Candida
             metrics = [metric_from(product, centred, shape) for product in products]
             kernels = [replace(best.kernels[0], metric=metric) for metric in metrics]
             candidate = pilots.fit(points, kernels, _penalty(kernels[0]))
-            if not _beats(candidate, best):
+            if _lead(candidate, best, margin) <= _CLEAR_LEAD:
                 break
             pooled = metric_from(np.mean(products, axis=0), centred, shape)
             best, products = candidate._replace(metric=pooled), []

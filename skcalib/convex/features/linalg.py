@@ -5,7 +5,7 @@ convex solvers' products run on numpy's, and they call scipy's LAPACK only here,
 """
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
+from scipy.linalg import cho_solve, get_lapack_funcs
 from sklearn.utils import gen_batches
 
 from skcalib.utils.threads import serial_blas
@@ -18,21 +18,40 @@ _DAMPINGS = 30.0 ** np.arange(1, 12)
 
 def inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray | None:
     """R with RRᵀ = (gram + diag(ridge))⁻¹, or None if that is not positive definite."""
-    shifted = gram.copy()
-    shifted[np.diag_indices_from(shifted)] += ridge
-    cholesky, invert = get_lapack_funcs(("potrf", "trtri"), (shifted,))
-    with serial_blas():
-        factor, failed = cholesky(shifted.T, lower=True, overwrite_a=True)
-        return None if failed else invert(factor, lower=True, overwrite_c=True)[0].T
+    factor = _cholesky(gram, ridge)
+    return None if factor is None else _inverse(factor)
 
 
 def damped_inverse_root(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     """`inverse_root` for a preconditioner, which may add to a ridge that rounding has swamped."""
+    return _inverse(_damped_cholesky(gram, ridge))
+
+
+def ridge_solve(gram: np.ndarray, ridge: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(gram + diag(ridge))⁻¹·targets, in the precision of `gram`, damped in the same way."""
+    factor = _damped_cholesky(gram, ridge)
+    with serial_blas():
+        return cho_solve((factor, True), targets.astype(gram.dtype), check_finite=False)
+
+
+def _cholesky(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray | None:
+    shifted = gram.copy(order="C")
+    shifted[np.diag_indices_from(shifted)] += ridge
+    with serial_blas():
+        factor, failed = get_lapack_funcs("potrf", [gram])(shifted.T, lower=True, overwrite_a=True)
+    return None if failed else factor
+
+
+def _damped_cholesky(gram: np.ndarray, ridge: np.ndarray | float) -> np.ndarray:
     for damping in np.finfo(gram.dtype).eps * _DAMPINGS:
-        root = inverse_root(gram, ridge + damping * np.diagonal(gram))
-        if root is not None:
-            return root
+        if (factor := _cholesky(gram, ridge + damping * np.diagonal(gram))) is not None:
+            return factor
     raise ValueError("The kernel is not positive semi-definite on these rows.")
+
+
+def _inverse(factor: np.ndarray) -> np.ndarray:
+    with serial_blas():
+        return get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0].T
 
 
 def positive_part_root(gram: np.ndarray) -> np.ndarray:

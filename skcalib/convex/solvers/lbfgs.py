@@ -15,7 +15,7 @@ from skcalib.convex.solvers.problem import Problem, Solution, Start, Stopping
 _PATIENCE = 50
 # The preconditioner is rescaled once, at this step, if the objective has fallen to this share.
 _RESCALE_AT, _RESCALE_BELOW = 10, 0.2
-# Some rows keep their curvature however low the objective falls.
+# Some rows keep their curvature however low the objective falls, and any row may regain it.
 _LEAST_CURVATURE = 0.01
 # Steps remembered, by the number of coefficients: a long history of many costs more than it saves.
 _HISTORY = ((30_000, 12), (60_000, 6), (np.inf, 3))
@@ -110,7 +110,12 @@ def lbfgs(problem: Problem, stopping: Stopping, start: Start | None = None) -> S
     at_zero = float(problem.costs.sum() * problem.loss.value(np.zeros(1))[0]) or 1.0
     typical = float(problem.loss.curvature(_USUAL_SCORES).mean()) or 1.0
     flattens = problem.loss.curvature(_FAR_BELOW)[0] < typical / 2
-    given = start.precondition if start else None
+    given, first = start.precondition if start else None, problem.starting_point(start)
+    if given is None and not stopping.rough and first[0].any():
+        # Near the optimum, the rows that have curvature are known.
+        curvature = problem.loss.curvature(first[1]) + _LEAST_CURVATURE * typical
+        weights = (problem.costs * curvature).mean(axis=0)
+        given = problem.features.preconditioner(weights, problem.alpha)
 
     def restarted(coef: np.ndarray, scores: np.ndarray) -> tuple[Iterator[Iterate], float]:
         # As the loss falls, scores move to where φ is flat, and the Hessian shrinks in step.
@@ -118,7 +123,7 @@ def lbfgs(problem: Problem, stopping: Stopping, start: Start | None = None) -> S
         precondition = given or shared_preconditioner(problem, typical * left)
         return iterates(problem, precondition, coef, scores, new_history(coef)), left
 
-    points, left = restarted(*problem.starting_point(start))
+    points, left = restarted(*first)
     point, iteration, idle = next(points), 0, 0
     while True:
         objective = problem.objective(point.coef, point.scores)
