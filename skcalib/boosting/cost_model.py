@@ -78,10 +78,17 @@ class CostModel:
         """The (n, K) sum-zero scores."""
         return self._scores(inputs, None if self.constant is not None else self._estimates(inputs))
 
+    def ranking(self, inputs: Inputs) -> np.ndarray:
+        """Numbers that rise as the scores fall. The costs behind optimal scores are quicker."""
+        if self._is_boosted:
+            return -self.scores(inputs)
+        return self.shifted_costs(self._estimates(inputs))
+
     def expected_costs(self, inputs: Inputs, shifted: bool) -> np.ndarray:
         """The (n, K) costs, which rank the actions exactly as the scores do."""
         estimates = self._estimates(inputs)
         costs = self.shifted_costs(estimates)
+        scores = self._scores(inputs, estimates) if self._is_boosted else -costs
         costs += self.optimism * costs.min(axis=1, keepdims=True)
         weights = None
         if self.matrix is not None:
@@ -92,7 +99,7 @@ class CostModel:
             costs = expected_costs(self._outcomes(estimates), self.matrix)
         elif self.least is not None and not shifted:
             costs += self.least.predict(inputs)
-        return self.ordered(self._scores(inputs, estimates), costs, weights)
+        return self.ordered(scores, costs, weights)
 
     def ordered(self, scores: np.ndarray, costs: np.ndarray, weights: Any) -> np.ndarray:
         """The costs, made to rise as the scores fall."""
@@ -116,6 +123,10 @@ class CostModel:
     def optimal_scores(self, estimates: np.ndarray) -> np.ndarray:
         """The scores that minimise the surrogate if the estimates are right."""
         return self.loss.optimal_scores(self.shifted_costs(estimates) / self.unit + COST_FLOOR)
+
+    @property
+    def _is_boosted(self) -> bool:
+        return self.constant is not None or bool(self.surrogate.boosters)
 
     def _estimates(self, inputs: Inputs) -> np.ndarray:
         model = self.costs or self.classes

@@ -13,7 +13,7 @@ from skcalib.boosting.cost_model import (
 )
 from skcalib.boosting.means import boost_means
 from skcalib.boosting.objectives import Surrogate
-from skcalib.boosting.pooling import LogPool, Pooled
+from skcalib.boosting.pooling import HedgedPool, Pooled
 from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import Grown, grow, out_of_fold
 from skcalib.boosting.trees import Trees
@@ -39,7 +39,7 @@ def fit_boosting(
         means, by_model = boost_means(task, settings)
         model: Model = means
         if task.labels is not None and task.held_out:
-            pool = LogPool.fit(task, out_of_fold(task, by_model)[None])
+            pool = HedgedPool.fit(task, out_of_fold(task, by_model)[None])
             model, by_model = Pooled({"trees": means}, pool), [pool(p[None]) for p in by_model]
         return Estimated(model, out_of_fold(task, by_model), task, (means.trees, by_model))
 

@@ -17,9 +17,9 @@ Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 _SOFTNESS = 0.1
 # A floor on the Hessian where φ is flat, which keeps Newton's steps from overshooting.
 _LEAST_CURVATURE = 0.1
-# Trees grow overconfident long before they stop ranking the classes better, and the logits are
-# rescaled afterwards. So the held-out log loss is taken at the best of these factors.
-_LOGIT_SCALES = (1.0, 0.85, 0.7, 0.55)
+# The logits' size goes on changing long after their order has settled, and they are rescaled
+# afterwards. So the held-out log loss is taken at the best of these factors.
+_LOGIT_SCALES = np.geomspace(0.5, 2.0, 7)
 
 
 def check_boostable(loss: Loss) -> None:

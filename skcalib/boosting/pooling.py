@@ -1,4 +1,4 @@
-"""Calibrating class probabilities out of fold: one model's, or a weighted product of several."""
+"""Calibrating class probabilities out of fold: one model's, or a blend of several."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from skcalib.data.task import Inputs, Model, Task
+from skcalib.decisions.pricing import normalised
 from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
 
@@ -17,6 +18,9 @@ _TINY = 1e-12
 # Penalties, in units of log likelihood: on unequal weights, on a sum of weights other than 1 (it
 # would be infinite where no held-out row is wrong), and on the classes' offsets.
 _UNEQUAL, _SHARPENING, _OFFSETS = 3.0, 1.0, 3.0
+_EM_STEPS = 100
+# The flatter model has this share of the evidence, in log odds.
+_FLATTER = 0.2
 
 
 @part("log_pool")
@@ -66,6 +70,57 @@ class LogPool:
         floors = self.floors[:, None]
         logs = np.log((np.maximum(estimates, 0.0) + floors) / (self.prior + floors))
         return logs - logs.mean(axis=2, keepdims=True)
+
+
+@part("hedged_pool")
+@dataclass
+class HedgedPool:
+    """The mean of a calibrated product of the models and a calibrated mixture of them.
+
+    A product is sharp, but is all but sure where one model is. A mixture never is. Neither can know
+    a rare class's tail: the next of its m rows is the most atypical yet with chance 1/(m + 1). So
+    that share of each class's probability comes from a much flatter model.
+    """
+
+    product: LogPool
+    shares: np.ndarray
+    mixture: LogPool
+    doubts: np.ndarray
+
+    @classmethod
+    def fit(cls, task: Task, estimates: np.ndarray) -> "HedgedPool":
+        """For (models, rows, classes) estimates of `task.scored`."""
+        assert task.labels is not None
+        labels, weights = task.labels[task.scored], task.weights[task.scored]
+        likelihoods = _as_chances(estimates)[:, np.arange(len(labels)), labels]
+        shares = np.full(len(estimates), 1 / len(estimates))
+        for _ in range(_EM_STEPS):
+            counts = shares * (likelihoods @ (weights / (shares @ likelihoods))) + _UNEQUAL
+            shares = counts / counts.sum()
+        mixture = LogPool.fit(task, _mixed(shares, estimates))
+        return cls(
+            LogPool.fit(task, estimates), shares, mixture, 1 / (1 + np.bincount(task.labels))
+        )
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Each model's part in the two."""
+        return self.shares + self.product.weights / (self.product.weights.sum() or 1.0)
+
+    def __call__(self, estimates: np.ndarray) -> np.ndarray:
+        """The (n, classes) probabilities."""
+        chances = (self.product(estimates) + self.mixture(_mixed(self.shares, estimates))) / 2
+        flatter = normalised(chances**_FLATTER * self.product.prior ** (1 - _FLATTER))
+        return normalised(chances + self.doubts * (flatter - chances))
+
+
+def _as_chances(estimates: np.ndarray) -> np.ndarray:
+    odds = np.maximum(estimates, _TINY)
+    return odds / odds.sum(axis=2, keepdims=True)
+
+
+def _mixed(shares: np.ndarray, estimates: np.ndarray) -> np.ndarray:
+    return np.einsum("m,mnk->nk", shares, _as_chances(estimates))[None]
 
 
 @part("pooled")

@@ -14,14 +14,13 @@ _FEW_COLUMNS = 8
 _COLUMNS_PER_ROOT = 7
 # A subsample is never smaller than this, or its trees would have nothing to split.
 _FEWEST_SAMPLED_ROWS = 35
-# Below this many rows, coarse bins lose nothing and save time.
-_FINE_BINS_FROM = 2_000
-_SEARCH_DOMINATES_BELOW = 10_000
+# Below this many rows, coarse bins lose nothing, and searching the bins takes most of the time.
+_FINE_BINS_FROM = 10_000
 # No leaf moves a logit or a score further, however little curvature it has.
 _LONGEST_STEP = 2.0
 # The work of a round on all folds together, in rows × trees × columns seen. Beyond it, the folds
-# are fewer and the bins coarse.
-_AFFORDABLE_WORK = 5e6
+# are fewer. However small, a tree takes as long to make and store as the second number.
+_AFFORDABLE_WORK, _LEAST_WORK = 5e6, 3e4
 # LightGBM ignores a category with fewer rows than its `cat_smooth`, whatever they show.
 _CAUTIOUS = {"cat_smooth": 10, "min_data_per_group": 10}
 _TRUSTING = {"cat_smooth": 0.5, "min_data_per_group": 1, "cat_l2": 0.1, "max_cat_threshold": 128}
@@ -45,14 +44,12 @@ class TreeSettings:
 
     def affordable_folds(self, task: Task) -> int:
         """How many folds can have a model each: few with very many classes or columns."""
-        work = task.n_rows * len(task.mean) * task.inputs.table.shape[1] * self._column_share(task)
-        return max(int(_AFFORDABLE_WORK / work), 1)
+        work = task.n_rows * task.inputs.table.shape[1] * self._column_share(task)
+        return max(int(_AFFORDABLE_WORK / max(work, _LEAST_WORK) / len(task.mean)), 1)
 
     def lightgbm_params(self, task: Task) -> dict[str, Any]:
         """The same in LightGBM's words, for an objective of our own."""
         n_rows = task.n_rows
-        # Searching the bins, not filling them, takes the time when there are few rows.
-        is_slow = n_rows < _SEARCH_DOMINATES_BELOW and self.affordable_folds(task) < 3
         return {
             "objective": "none",
             "metric": "none",
@@ -63,7 +60,7 @@ class TreeSettings:
             "feature_fraction": self._column_share(task),
             "bagging_fraction": np.clip(_FEWEST_SAMPLED_ROWS / n_rows, self.subsample, 1.0),
             "bagging_freq": 1,
-            "max_bin": 63 if n_rows < _FINE_BINS_FROM or is_slow else 255,
+            "max_bin": 63 if n_rows < _FINE_BINS_FROM else 255,
             "min_data_in_bin": 1,
             **(_TRUSTING if self.trusts_rare_categories else _CAUTIOUS),
             "max_delta_step": _LONGEST_STEP,

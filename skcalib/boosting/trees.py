@@ -1,15 +1,19 @@
 """Fitted boosted trees."""
 
+import re
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
+from skcalib.boosting.walk import SPLIT, FlatTrees
 from skcalib.utils.extras import require
 from skcalib.utils.parts import part
-from skcalib.utils.threads import n_threads
 
-# Waking LightGBM's threads takes longer than predicting this many rows.
-_ROWS_FOR_THREADS = 16
+# The bits of LightGBM's `decision_type`.
+_IS_CATEGORICAL, _GAPS_LEFT, _SAW_GAPS = 1, 2, 8
 
 
 @part("trees")
@@ -29,9 +33,45 @@ class Trees:
 
     def sums(self, X: Any) -> Any:
         """The (n, width) sums of the trees, or 0 if there are none."""
-        threads = 1 if X.shape[0] < _ROWS_FOR_THREADS else n_threads()
-        each = (b.predict(X, raw_score=True, num_threads=threads) for b in self.boosters)
-        return sum(sums.reshape(X.shape[0], -1) / len(self.boosters) for sums in each)
+        return self.flat.sums(X) if self.boosters else 0
+
+    @cached_property
+    def flat(self) -> FlatTrees:
+        """The trees of all the models, read from LightGBM's text format."""
+        text = "".join(booster.model_to_string() for booster in self.boosters)
+
+        def field(name: str, dtype: type = np.int64) -> np.ndarray:
+            lines = re.findall(f"\n{name}=(.*)", text)
+            return np.fromstring(" ".join(lines).strip(), dtype, sep=" ")
+
+        n_leaves, kinds = field("num_leaves"), field("decision_type")
+        first_leaves = np.cumsum(n_leaves) - n_leaves
+        first_splits = first_leaves - np.arange(len(n_leaves))
+        tree = np.repeat(np.arange(len(n_leaves)), n_leaves - 1)[:, None]
+        children = np.column_stack([field("left_child"), field("right_child")])
+        splits = np.zeros(len(tree), SPLIT)
+        splits["children"] = children + np.where(
+            children < 0, -first_leaves[tree], first_splits[tree]
+        )
+        splits["column"], splits["threshold"] = field("split_feature"), field("threshold", float)
+        # Where training saw no gap, LightGBM reads one as 0.
+        splits["gaps_right"] = np.where(
+            kinds & _SAW_GAPS, kinds & _GAPS_LEFT == 0, splits["threshold"] < 0
+        )
+        # Each tree's boundaries rise from 0. Its sets are in the order of their splits.
+        words = np.diff(field("cat_boundaries"))
+        words, by_category = words[words > 0], np.flatnonzero(kinds & _IS_CATEGORICAL)
+        splits["categories"][by_category] = 1 + np.cumsum(words) - words
+        splits["threshold"][by_category] = 32 * words
+        width = self.boosters[0].num_model_per_iteration()
+        return FlatTrees(
+            np.where(n_leaves > 1, first_splits, ~first_leaves),
+            splits,
+            field("leaf_value", float)[:, None] / len(self.boosters),
+            np.arange(len(n_leaves)) % width,
+            width,
+            np.r_[0, field("cat_threshold")],
+        )
 
     def gains(self) -> Any:
         """Each column's total gain, or 0 if there are no trees."""

@@ -9,12 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from skcalib.boosting.cost_model import Estimated
-from skcalib.boosting.pooling import LogPool, Pooled
+from skcalib.boosting.means import boost_means
+from skcalib.boosting.pooling import HedgedPool, Pooled
 from skcalib.boosting.settings import TreeSettings
+from skcalib.boosting.stopping import out_of_fold
 from skcalib.data.scaling import Scaling, TfIdf
 from skcalib.data.task import Inputs, Task
-from skcalib.ensemble.blend import CostPool
-from skcalib.ensemble.boosted import fit_boosted_means, fit_boosted_scores
+from skcalib.ensemble.blend import LinearPool
 from skcalib.ensemble.foreign import fit_foreign
 from skcalib.ensemble.forest import fit_forest
 from skcalib.ensemble.kernel import fit_kernel
@@ -22,11 +23,12 @@ from skcalib.ensemble.linear import fit_linear
 from skcalib.ensemble.member import Fitted, Member
 from skcalib.ensemble.network import fit_networks
 from skcalib.ensemble.repeats import Repeats
-from skcalib.theory.loss import Loss
 from skcalib.utils.parts import part
 
-BUILT_IN = {"boosting", "surrogate_boosting", "forest", "kernel", "network", "linear"}
-_TREES = TreeSettings(n_estimators=300, n_iter_no_change=20)
+BUILT_IN = {"boosting", "forest", "kernel", "network", "linear"}
+_TREES = TreeSettings(n_estimators=300, l2_regularization=0.3, n_iter_no_change=20)
+# A boosted tree's leaves grow as the square root of the rows, between these limits.
+_LEAVES = (16, 31)
 # Even where folds are dear, the blend needs the rows of two.
 _FEWEST_FOLDS = 2
 # A network on more columns takes longer than the other members together.
@@ -61,14 +63,12 @@ class Summary(NamedTuple):
     importances: np.ndarray
 
 
-def fit_blend(
-    loss: Loss, estimators: dict[str, Any], announce: Callable[[str], None], task: Task
-) -> Estimated:
+def fit_blend(estimators: dict[str, Any], announce: Callable[[str], None], task: Task) -> Estimated:
     """The `Blend` of the built-in members and a user's `estimators`, with its `Summary`."""
     scaling = Scaling.fit(task.inputs.table, task.categorical)
     held_out = task.held_out[: max(_TREES.affordable_folds(task), _FEWEST_FOLDS)]
     task = replace(task, inputs=_with_scaled(task.inputs, scaling), held_out=held_out)
-    members = _built_in(task, loss)
+    members = _built_in(task)
     members |= {name: partial(fit_foreign, estimator) for name, estimator in estimators.items()}
     fits = {}
     for name, member in members.items():
@@ -90,7 +90,7 @@ def _with_scaled(inputs: Inputs, scaling: Scaling | TfIdf) -> Inputs:
 def _pool(task: Task, fits: dict[str, Fitted]) -> tuple[Any, dict[str, float]]:
     """The pool of the members that are worth keeping, and their shares of its weight."""
     estimates = np.array([fit.out_of_fold for fit in fits.values()])
-    pool = (CostPool if task.labels is None else LogPool).fit(task, estimates)
+    pool = (LinearPool if task.labels is None else HedgedPool).fit(task, estimates)
     weights = pool.weights if pool.weights.any() else np.ones(len(fits))
     shares = dict(zip(fits, (weights / weights.sum()).tolist(), strict=True))
     least = min(_NEGLIGIBLE, 1 / (2 * len(fits)))
@@ -113,11 +113,19 @@ def _summary(task: Task, fits: dict[str, Fitted], weights: dict[str, float]) -> 
     return Summary(weights, estimates, np.arange(task.n_rows), importances)
 
 
-def _built_in(task: Task, loss: Loss) -> dict[str, Member]:
-    members: dict[str, Member] = {"boosting": partial(fit_boosted_means, _TREES)}
-    if task.labels is None:
-        members["surrogate_boosting"] = partial(fit_boosted_scores, _TREES, loss)
-    members |= {"forest": fit_forest, "kernel": fit_kernel}
+def _fit_boosting(task: Task) -> Fitted:
+    leaves = int(np.clip(task.n_rows**0.5 / 4, *_LEAVES))
+    model, by_model = boost_means(task, replace(_TREES, max_leaf_nodes=leaves))
+    gains = np.zeros(task.inputs.table.shape[1]) + model.trees.gains()
+    return Fitted(model, out_of_fold(task, by_model), gains)
+
+
+def _built_in(task: Task) -> dict[str, Member]:
+    members: dict[str, Member] = {
+        "boosting": _fit_boosting,
+        "forest": fit_forest,
+        "kernel": fit_kernel,
+    }
     scaled = task.inputs.scaled
     if not sparse.issparse(scaled) and scaled.shape[1] <= _WIDEST_NETWORK:
         members["network"] = fit_networks

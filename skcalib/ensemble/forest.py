@@ -1,25 +1,26 @@
 """Extremely randomised trees, kept in a few small arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import gen_batches
+from scipy import sparse
+from sklearn import config_context
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
-from skcalib.data.rows import dense
+from skcalib.boosting.walk import SPLIT, FlatTrees
 from skcalib.data.task import Inputs, Task
-from skcalib.ensemble.member import Fitted, by_column, by_fold, sample
+from skcalib.ensemble.member import Fitted, by_column, by_fold, in_threads, sample
 from skcalib.utils.muting import muted
 from skcalib.utils.parts import part
-from skcalib.utils.threads import n_threads
 
-_MOST_TREES = 200
+_MOST_TREES = 150
 # A whole tree has up to a split for each row, so these two limit the time and the stored size.
 _MOST_ROWS, _MOST_TREES_TIMES_ROWS = 30_000, 1_500_000
 # A split tries this share of the columns: at least 8, and at most 40 or their square root.
 _COLUMN_SHARE, _FEWEST_COLUMNS, _MOST_COLUMNS = 0.7, 8, 40
-# Predictions go by blocks of about this many numbers.
-_BLOCK = 2**21
 
 
 @part("forest")
@@ -40,7 +41,7 @@ class Forest:
     children: np.ndarray
 
     @classmethod
-    def of(cls, trees: list[Any], leaf_values: list[np.ndarray]) -> Self:
+    def of(cls, trees: Sequence[Any], leaf_values: Sequence[np.ndarray]) -> Self:
         """From the `tree_` of each fitted tree, and the estimates in its leaves."""
         stacked = np.ascontiguousarray(np.vstack(leaf_values), dtype=np.float32)
         as_bytes = stacked.view(f"V{stacked[0].nbytes}").ravel()
@@ -63,64 +64,62 @@ class Forest:
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """The mean of the trees' leaves."""
-        n_rows, width = inputs.scaled.shape
-        size = max(_BLOCK // max(width, len(self.roots) * self.values.shape[1]), 1)
-        blocks = (dense(inputs.scaled[rows]) for rows in gen_batches(n_rows, size))
-        return np.vstack([self.values[self._leaves(X)].mean(axis=0, dtype=float) for X in blocks])
+        return self.flat.sums(inputs.scaled) / len(self.roots)
 
-    def _leaves(self, X: np.ndarray) -> np.ndarray:
-        """Walk every tree with every row at once; the result is (trees, rows)."""
-        nodes, entries = np.repeat(self.roots, len(X)), X.ravel()
-        walking = np.flatnonzero(nodes >= 0)
-        offsets, row_starts = self.offsets[walking // len(X)], walking % len(X) * X.shape[1]
-        while len(walking):
-            splits = offsets + nodes[walking]
-            goes_right = entries[row_starts + self.columns[splits]] > self.thresholds[splits]
-            nodes[walking] = children = self.children[2 * splits + goes_right]
-            go_on = np.flatnonzero(children >= 0)
-            walking, offsets, row_starts = walking[go_on], offsets[go_on], row_starts[go_on]
-        return ~nodes.reshape(-1, len(X))
+    @cached_property
+    def flat(self) -> FlatTrees:
+        """The trees, with their splits numbered throughout."""
+        splits, children = np.zeros(len(self.columns), SPLIT), self.children.reshape(-1, 2)
+        firsts = np.repeat(self.offsets, np.diff(self.offsets, append=len(splits)))
+        splits["children"] = children + (children >= 0) * firsts[:, None]
+        splits["column"], splits["threshold"] = self.columns, self.thresholds
+        roots = self.roots + (self.roots >= 0) * self.offsets
+        return FlatTrees(roots, splits, self.values, np.zeros_like(roots), self.values.shape[1])
 
 
 def fit_forest(task: Task) -> Fitted:
-    """A forest on all rows. The folds share as many trees again, which only give estimates."""
+    """Each fold's trees estimate its rows, and then take those into their leaves.
+
+    That does nearly as well as a second forest on all rows, in half the time.
+    """
     count = min(_MOST_TREES, _MOST_TREES_TIMES_ROWS // min(task.n_rows, _MOST_ROWS), task.n_rows)
-    estimates = []
-    for number, rows in enumerate(task.held_out, 1):
-        task.report(f"fold {number} of {len(task.held_out)}")
-        forest, _ = _grow(task, task.rest(rows), count // max(len(task.held_out), 2), number)
-        estimates.append(forest.predict(Inputs(None, scaled=task.inputs.scaled[rows])))
-    forest, importances = _grow(task, np.arange(task.n_rows), count, 0)
-    return Fitted(forest, by_fold(task, estimates), by_column(task, importances))
+    grown, estimates = [], []
+    for number, held_out in enumerate(task.left_out):
+        task.report(f"fold {number + 1} of {len(task.left_out)}")
+        own = _grow(task, held_out, max(count // len(task.left_out), 1), number)
+        estimates.append(np.mean([estimate for _, _, estimate in own], axis=0))
+        grown += own
+    trees, values, _ = zip(*grown, strict=True)
+    importances = by_column(task, np.sum([tree.compute_feature_importances() for tree in trees], 0))
+    return Fitted(Forest.of(trees, values), by_fold(task, estimates), importances)
 
 
-def _grow(task: Task, rows: np.ndarray, n_trees: int, salt: int) -> tuple[Forest, np.ndarray]:
-    # Slow to import, and needed only here.
-    from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
-
-    rows, width = sample(task, rows, _MOST_ROWS, salt), task.inputs.scaled.shape[1]
+def _grow(task: Task, held_out: np.ndarray, n_trees: int, salt: int) -> list[tuple[Any, ...]]:
+    """Each tree, the means in its leaves, and its estimates before it took in the held-out rows."""
+    rows, width = sample(task, task.rest(held_out), _MOST_ROWS, salt), task.inputs.scaled.shape[1]
     tried = np.clip(_COLUMN_SHARE * width, _FEWEST_COLUMNS, max(_MOST_COLUMNS, width**0.5))
-    params = {"max_features": min(int(tried), width), "n_jobs": n_threads()}
-    if task.labels is None:
-        forest, y = ExtraTreesRegressor(n_trees, **params), task.targets
-    else:
-        forest, y = ExtraTreesClassifier(n_trees, criterion="entropy", **params), task.labels
-    forest.set_params(random_state=task.seed + salt)
-    with muted(message="The number of unique classes"):
-        forest.fit(task.inputs.scaled[rows], y[rows], task.weights[rows])
-    trees = [estimator.tree_ for estimator in forest.estimators_]
-    values = [_leaf_values(tree, task, rows) for tree in trees]
-    return Forest.of(trees, values), forest.feature_importances_
+    both = np.r_[rows, held_out]
+    X_both, X, weights = task.inputs.scaled[both], task.inputs.scaled[rows], task.weights[both]
+    X = X.tocsc() if sparse.issparse(X) else np.asfortranarray(X)
+    make, y = ExtraTreeRegressor, task.targets[rows]
+    if task.labels is not None:
+        make, y = partial(ExtraTreeClassifier, criterion="entropy"), task.labels[rows]
+    targets = np.c_[task.targets[both], np.ones(len(both))] * weights[:, None]
 
+    def leaf_means(leaves: np.ndarray) -> np.ndarray:
+        n = len(leaves)
+        sums = sparse.csc_array((np.ones(n), leaves, np.arange(n + 1))) @ targets[:n]
+        return (sums[:, :-1] / sums[:, -1:]).astype(np.float32)
 
-def _leaf_values(tree: Any, task: Task, rows: np.ndarray) -> np.ndarray:
-    values = tree.value[tree.children_left < 0].reshape(tree.n_leaves, -1)
-    if task.labels is None:
-        return values
-    # The tree's rows may lack some classes.
-    chances = np.zeros((len(values), task.targets.shape[1]), dtype=np.float32)
-    chances[:, np.flatnonzero(np.bincount(task.labels[rows]))] = values
-    return chances
+    def grow(seed: int) -> tuple[Any, ...]:
+        # Tree by tree: scikit-learn's forest takes as long to set up a small one as to grow it.
+        with config_context(skip_parameter_validation=True), muted(message="The number of unique"):
+            model = make(max_features=min(int(tried), width), random_state=seed)
+            tree = model.fit(X, y, weights[: len(rows)], check_input=False).tree_
+        leaves = np.cumsum(tree.children_left < 0)[model.apply(X_both, check_input=False)] - 1
+        return tree, leaf_means(leaves), leaf_means(leaves[: len(rows)])[leaves[len(rows) :]]
+
+    return in_threads(grow, np.random.SeedSequence([task.seed, salt]).generate_state(n_trees))
 
 
 def _splits(tree: Any, value_rows: np.ndarray) -> tuple[Any, ...]:

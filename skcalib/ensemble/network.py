@@ -3,31 +3,34 @@
 scikit-learn's take several times as long, and have no dropout, decay schedule or given folds.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils import gen_batches
 
 from skcalib.boosting.objectives import LogLoss, Poisson
+from skcalib.data.rows import Rows
 from skcalib.data.task import COST_FLOOR, Inputs, Task
 from skcalib.ensemble.member import Fitted, by_fold
 from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
 
-_HIDDEN = (128, 128)
+# The units in each of the two hidden layers: more for many classes or many rows.
+_UNITS_PER_CLASS, _UNITS = 8, (64, 128)
 _BATCH, _DROPOUT, _RATE, _DECAY = 128, 0.1, 0.01, 0.1
 # The columns' scales learn faster than the rest, so that useless columns fade early.
 _SCALE_RATE = 3.0
-# Steps grow as the square root of the rows, between these limits.
-_STEPS_PER_ROOT, _FEWEST_STEPS, _MOST_STEPS = 20, 100, 4_000
+# Steps grow with the units and the square root of the rows, between these limits.
+_STEPS_PER_UNIT, _FEWEST_STEPS, _MOST_STEPS = 0.27, 100, 4_000
 # The rate rises over this share of the steps, and then falls to 0.
 _WARM_UP = 0.1
-_N_CHECKS = 20
+_N_CHECKS = 10
 # No estimated cost exceeds e⁵ ordinary mistakes, which keeps early steps from overflowing.
 _LARGEST_LOG_COST = 5.0
-_ROWS_PER_BLOCK = 1_024
+# A layer's values are held this many times over.
+_ARRAYS = 4
 
 
 @part("networks")
@@ -46,11 +49,17 @@ class Networks:
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Class probabilities or costs."""
-        X = inputs.scaled
-        blocks = gen_batches(len(X), _ROWS_PER_BLOCK)
-        # In float64, so that a row's result does not depend on the size of its batch.
-        outputs = [self.outputs(X[rows].astype(np.float64)).mean(axis=0) for rows in blocks]
-        return self.estimates(np.vstack(outputs))
+
+        def of_block(block: np.ndarray) -> np.ndarray:
+            # In float64, so that a row's result does not depend on the size of its batch.
+            return self._in_float64.outputs(block.astype(np.float64)).mean(axis=0).T
+
+        width = self.biases[0].size * _ARRAYS
+        return self.estimates(Rows(inputs.scaled).join(of_block, width=width).T)
+
+    @cached_property
+    def _in_float64(self) -> "Networks":
+        return replace(self, weights=[each.astype(np.float64) for each in self.weights])
 
     def outputs(self, X: np.ndarray, which: slice = slice(None)) -> np.ndarray:
         """The logits or log costs of some of the networks."""
@@ -75,18 +84,19 @@ def fit_networks(task: Task) -> Fitted:
     """Train by AdamW, and keep the step at which the held-out loss was least."""
     X, rng = task.inputs.scaled, np.random.default_rng(task.seed)
     model = _initial(task, rng)
-    n_steps = int(np.clip(_STEPS_PER_ROOT * task.n_rows**0.5, _FEWEST_STEPS, _MOST_STEPS))
+    units = model.biases[0].shape[2]
+    n_steps = int(np.clip(_STEPS_PER_UNIT * units * task.n_rows**0.5, _FEWEST_STEPS, _MOST_STEPS))
     size = min(_BATCH, task.n_rows // 4 + 1)
     batches = np.stack([_batches(task, rows, (n_steps, size), rng) for rows in task.left_out], 1)
     # Drawing a mask at every step would take as long as the step.
-    masks = [(rng.random((16, size, n)) > _DROPOUT) / np.float32(1 - _DROPOUT) for n in _HIDDEN]
+    masks = (rng.random((31, size, units)) > _DROPOUT) / np.float32(1 - _DROPOUT)
     targets = (task.targets + COST_FLOOR * (task.labels is None)).astype(np.float32)
     objective = (Poisson if task.labels is None else LogLoss)(task.targets, task.weights)
     optimiser, lowest, kept, best = _AdamW(model), np.inf, model.parameters, task.targets[:0]
     with serial_blas():
         for steps in np.array_split(np.arange(n_steps), _N_CHECKS):
             for step in steps:
-                rows, dropout = batches[step], [rng.choice(each) for each in masks]
+                rows, dropout = batches[step], list(masks[rng.integers(len(masks), size=2)])
                 share = min((step + 1) / _WARM_UP, (n_steps - step) / (1 - _WARM_UP)) / n_steps
                 optimiser.step(_gradients(model, X[rows], targets[rows], dropout), _RATE * share)
             folds = enumerate(task.held_out)
@@ -104,7 +114,8 @@ def fit_networks(task: Task) -> Fitted:
 def _initial(task: Task, rng: np.random.Generator) -> Networks:
     """Random networks that start near the best constant estimate."""
     X, count = task.inputs.scaled, len(task.left_out)
-    sizes = [X.shape[1], *_HIDDEN, len(task.mean)]
+    units = int(np.clip(max(_UNITS_PER_CLASS * len(task.mean), task.n_rows**0.5), *_UNITS))
+    sizes = [X.shape[1], units, units, len(task.mean)]
     weights = [
         rng.standard_normal((count, before, after), dtype=np.float32) / before**0.5
         for before, after in pairwise(sizes)

@@ -27,8 +27,7 @@ class SimplexEnsembleClassifier(TreeClassifier):
     Parameters
     ----------
     phi : str or Phi, default="logistic"
-        The loss that sets the scores and `calibration_bound_`. With per-example costs, one member
-        also boosts it. It must have no kink.
+        The loss that sets the scores and `calibration_bound_`. It must have no kink.
     cost_matrix : array, DataFrame, nested dict, "precomputed" or None, default=None
         As for `CostSensitiveLLWClassifier`.
     estimators : list of (str, estimator), optional
@@ -108,7 +107,7 @@ class SimplexEnsembleClassifier(TreeClassifier):
     def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
         estimators = check_estimators(self.estimators, BUILT_IN | set(self.get_params(deep=False)))
         request = self._request(data, seed, progress, given if estimators else None)
-        estimate = partial(fit_blend, request.loss, estimators, progress.announce)
+        estimate = partial(fit_blend, estimators, progress.announce)
         self._model, fit = fit_cost_model(request, estimate)
         blend: Any = fit.model
         self.members_ = blend.pooled.models

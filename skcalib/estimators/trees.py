@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,6 +18,8 @@ from skcalib.estimators.progress import Progress
 from skcalib.estimators.sum_zero import SumZeroClassifier
 from skcalib.inputs.containers import is_frame
 from skcalib.utils.extras import require
+
+MAX_CLASSES = 2_000
 
 
 def _has_outcomes(estimator: Any) -> bool:
@@ -78,6 +81,10 @@ class TreeClassifier(SumZeroClassifier):
         inputs = self._inputs(X)
         return self._model.scores(inputs)
 
+    def _ranking(self, X: Any, is_masked: bool) -> np.ndarray:
+        inputs = self._inputs(X)
+        return self._model.ranking(inputs)
+
     def _inputs(self, X: Any) -> Inputs:
         check_is_fitted(self)
         X = self._as_table(X)
@@ -94,7 +101,10 @@ class TreeClassifier(SumZeroClassifier):
                 raise ValueError(
                     f"X needs at least one row and one column, but has shape {X.shape}."
                 )
-            validate_data(self, X, reset=reset, skip_check_array=True)
+            # Confirming the names takes scikit-learn as long as the model takes to decide a row.
+            names = getattr(self, "feature_names_in_", ())
+            if reset or not np.array_equal(nw.from_native(X).columns, names):
+                validate_data(self, X, reset=reset, skip_check_array=True)
         elif has_categories:
             X = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
         else:
@@ -110,13 +120,19 @@ class TreeClassifier(SumZeroClassifier):
         self, data: TrainingSet, seed: int, progress: Progress, given: Any = None
     ) -> Request:
         require("lightgbm", "boosting")
+        require("numba", "boosting")
+        n_outcomes = 0 if self.outcomes_ is None else len(self.outcomes_)
+        if (width := max(len(self.classes_), n_outcomes)) > MAX_CLASSES:
+            raise ValueError(
+                f"Each round grows a tree for each of the {width:,} classes or actions; the limit "
+                f"is {MAX_CLASSES:,}. Check that y holds classes, not quantities or identifiers. "
+                "For so many, use PlugInCostClassifier."
+            )
         loss = self.calibration_bound_.loss
         check_boostable(loss)
         inputs = Inputs(data.rows.X, given)
         task, order = Task.of(data, inputs, self._reader.categorical, seed, progress)
-        return Request(
-            data, task, order, loss, 0 if self.outcomes_ is None else len(self.outcomes_)
-        )
+        return Request(data, task, order, loss, n_outcomes)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

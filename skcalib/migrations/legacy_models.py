@@ -13,15 +13,16 @@ from skcalib.boosting.objectives import centred
 from skcalib.boosting.trees import Trees
 from skcalib.data.rows import dense
 from skcalib.data.task import Inputs, Model
-from skcalib.ensemble.blend import CostPool
+from skcalib.decisions.rearrangement import in_order_of
 from skcalib.estimates.readout import Readout
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.theory.loss import Loss
 from skcalib.utils.parts import part
 
-# Format 1's own constants, which today's must not change.
+# The earlier formats' own constants, which today's must not change.
 _CLASS_COST_FLOOR, _MEMBER_COST_FLOOR, _SPARSE_ROW_SQUARE = 1e-3, 0.03, 30.0
+_GAP = 1e-8
 
 
 class _ScoresOnly:
@@ -32,6 +33,9 @@ class _ScoresOnly:
         )
 
     outcomes = expected_costs
+
+    def ranking(self: Any, inputs: Inputs) -> np.ndarray:
+        return -self.scores(inputs)
 
 
 @part("format_1_boosting")
@@ -124,11 +128,35 @@ class Format2CostModel(CostModel):
 
 
 @part("format_2_cost_pool")
-class Format2CostPool(CostPool):
-    """It orders its costs by `_reassigned`."""
+@dataclass
+class Format2CostPool:
+    """Costs from a linear blend, in the order that a blend of their logarithms gives."""
 
-    def ordered(self, scores: np.ndarray, costs: np.ndarray) -> np.ndarray:
-        return super().ordered(scores, _reassigned(scores, costs))
+    ranking: np.ndarray
+    sizing: np.ndarray
+    weights: np.ndarray
+
+    def __call__(self, estimates: np.ndarray) -> np.ndarray:
+        """The (n, K) costs."""
+        estimates = np.maximum(estimates, 0.0)
+        logs = np.log(estimates + _MEMBER_COST_FLOOR)
+        scores = np.tensordot(self.ranking, logs.mean(axis=2, keepdims=True) - logs, 1)
+        costs = np.maximum(np.tensordot(self.sizing, estimates, 1), _GAP)
+        return in_order_of(scores, _reassigned(scores, costs), gap=_GAP)
+
+
+@part("format_2_boosted_scores")
+@dataclass
+class Format2BoostedScores:
+    """A member of trees on the surrogate, whose scores fix a row's costs only up to a factor."""
+
+    constant: np.ndarray
+    trees: Trees
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """Costs with a mean of 1 on each row."""
+        start = np.tile(self.constant, (inputs.table.shape[0], 1))
+        return len(self.constant) * softmax(-start - self.trees.sums(inputs.table), axis=1)
 
 
 @part("format_2_readout")

@@ -24,7 +24,7 @@ OLD_NAMES: dict[str, str | Callable[[State], tuple[str, State]]] = {
     "data.fingerprint.Fingerprint": parts.fingerprint,
     "decisions.limit.Limit": "Limit",
     "ensemble.blend.CostPool": parts.same("format_2_cost_pool"),
-    "ensemble.boosted.BoostedScores": parts.same("boosted_scores"),
+    "ensemble.boosted.BoostedScores": parts.same("format_2_boosted_scores"),
     "ensemble.fit.Blend": parts.same("blend"),
     "ensemble.foreign.Foreign": parts.foreign,
     "ensemble.forest.Forest": parts.same("forest"),

@@ -18,7 +18,6 @@ from skcalib import (
     certify,
 )
 from skcalib.datasets import make_gaussian_mixture
-from skcalib.ensemble.blend import blend_weights
 from tests.helpers import SMOOTH, C, Cubic, Ramps, blobs
 
 both = pytest.mark.parametrize("make", [SimplexBoostingClassifier, SimplexEnsembleClassifier])
@@ -144,11 +143,3 @@ def test_the_ensemble_shows_its_weights_and_reports_only_when_asked(capfd):
     assert model.weights_["forest"] < 0.1
     model.set_params(verbose=1).fit(X[:60], y[:60])
     assert "fitting forest" in capfd.readouterr().out
-
-
-def test_blend_weights_favour_the_member_that_knows():
-    rng = np.random.default_rng(0)
-    truth = np.eye(3)[:, rng.integers(3, size=2000)]
-    scores = rng.normal(size=(3, 3, 2000))
-    scores[1] += 2 * truth
-    assert blend_weights(scores, 1 - truth)[1] > 0.75

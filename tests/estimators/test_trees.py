@@ -22,7 +22,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVR, LinearSVC
 
 from skcalib import CostSensitiveLLWClassifier as LLW
@@ -34,6 +34,7 @@ from skcalib.datasets import make_gaussian_mixture
 from skcalib.decisions.rearrangement import in_order_of
 from skcalib.ensemble import kernel, network
 from skcalib.ensemble.forest import Forest
+from skcalib.utils.parts import pack
 from tests.helpers import C, blobs
 from tests.migrations.test_stored import openable
 
@@ -45,7 +46,7 @@ PRICED = 100 * C + np.c_[[-50, 20, 400]]
 
 @pytest.fixture(autouse=True)
 def briefly_trained_networks(monkeypatch):
-    monkeypatch.setattr(network, "_STEPS_PER_ROOT", 5)
+    monkeypatch.setattr(network, "_STEPS_PER_UNIT", 0.1)
 
 
 def labelled(matrix):
@@ -279,7 +280,40 @@ def test_the_compact_forest_predicts_as_scikit_learns_at_a_fraction_of_the_size(
     compact = Forest.of(trees, [tree.value[tree.children_left < 0, :, 0] for tree in trees])
     new = NEW[0].astype(np.float32)
     assert_allclose(compact.predict(Inputs(None, scaled=new)), original.predict(new))
-    assert len(pickle.dumps(compact)) < len(pickle.dumps(original)) / 10
+    assert len(pickle.dumps(pack({"forest": compact}))) < len(pickle.dumps(original)) / 10
+
+
+def test_a_kernel_on_landmarks_is_as_good_on_noisy_rows(monkeypatch):
+    exact = fitted(Ensemble, "matrix")[0].member_costs_["kernel"]
+    monkeypatch.setattr(kernel, "_LANDMARKS", 50)
+    model = Ensemble(cost_matrix=PRICED).fit(*TRAIN)
+    assert model.members_["kernel"].points.shape[0] == 50
+    assert model.member_costs_["kernel"] == pytest.approx(exact, rel=0.1)
+
+
+def test_six_dear_positives_cost_about_what_is_expected():
+    def rows(rng, n_negative, n_positive):
+        y = np.arange(n_negative + n_positive) < n_positive
+        return rng.normal(size=(len(y), 5)) + np.outer(y, [2.5, 0, 0, 0, 0]), y.astype(int)
+
+    matrix, found = np.array([[0, 1], [500, 0]]), []
+    for rng in map(np.random.default_rng, range(4)):
+        (X, y), (X_new, y_new) = rows(rng, 1994, 6), rows(rng, 2000, 500)
+        weights = np.where(y_new, 0.003 / 500, 0.997 / 2000)
+        costs = Ensemble(cost_matrix=matrix).fit(X, y).predict_costs(X_new)
+        peer = LogisticRegression().fit(X, y).predict_proba(X_new) @ matrix
+        paid = [weights @ matrix[y_new, each.argmin(axis=1)] for each in (costs, peer)]
+        found.append([weights @ costs.min(axis=1), *paid])
+    expected, paid, peers = np.transpose(found)
+    assert (paid < 2 * expected).all()
+    assert expected.mean() < 1.5 * paid.mean() < 1.5 * 1.35 * peers.mean()
+
+
+@both
+def test_thousands_of_classes_are_refused(make):
+    y = np.arange(4200) // 2
+    with pytest.raises(ValueError, match="2,100 classes or actions; the limit is 2,000"):
+        make().fit(np.c_[y], y)
 
 
 def test_a_kernel_fitted_region_by_region_is_nearly_as_good(monkeypatch):
@@ -367,3 +401,10 @@ def test_rounds_without_a_split_do_not_let_later_trees_in():
     scores, rounds = model.fit(X, y).decision_function(X), model.n_iter_
     assert rounds < model.n_estimators
     assert_allclose(model.set_params(n_estimators=rounds).fit(X, y).decision_function(X), scores)
+
+
+def test_per_example_costs_are_blended_towards_the_member_that_knows():
+    X = np.random.default_rng(0).integers(10**6, size=(300, 1)).astype(float)
+    parity = make_pipeline(FunctionTransformer(lambda X: X % 2), LinearRegression())
+    model = Ensemble(cost_matrix="precomputed", estimators=[("own", parity)])
+    assert model.fit(X, np.c_[X % 2, 1 - X % 2]).weights_["own"] > 0.75
