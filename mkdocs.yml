@@ -44,6 +44,9 @@ nav:
   - benchmarks.md
   - Results:
       - results/cost.md
+      - results/large.md
+      - results/rare.md
+      - results/ablation.md
       - results/changed-costs.md
       - results/boosting.md
       - results/holes.md

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import geometric_mean, publish, table
+from benchmarks.data import SECOND_COLLECTION, SET_ASIDE
 
 Results = dict[str, dict[str, dict[str, float]]]
 OURS = ["ensemble", "boosting"]
 SCIKIT_LEARN = ["linear", "SVM", "HGB", "forest"]
 WHOLE = [*SCIKIT_LEARN, "LightGBM", "csoaa", "all-pairs", "constant"]
-CAPPED = ["CatBoost", "RealMLP", "extra trees", "forest", "HGB"]
-#: No default of the tree estimators was chosen on these.
-SET_ASIDE = {"ames", "aslib_sat11_hand", "flights", "german_credit", "pendigits", "shuttle"}
+CAPPED = ["CatBoost", "AutoGluon", "RealMLP", "extra trees", "forest", "HGB"]
+TIMES = {"seconds": "Fit time", "batch_seconds": "Time for 20,000 rows", "one_row_ms": "One row"}
 
 
 def stored(folder: Path, name: str) -> Results:
@@ -36,9 +36,10 @@ def summary(found: dict[str, dict[str, float]]) -> str:
         if each:
             worst, wins = max(each, key=each.get), sum(ratio < 1 for ratio in each.values())
             aside = [ratio for name, ratio in each.items() if name in SET_ASIDE]
-            means = [geometric_mean(each.values()), geometric_mean(aside) if aside else ""]
+            means = [geometric_mean(each.values()), float(np.median(list(each.values())))]
+            means.append(geometric_mean(aside) if aside else "")
             lines.append([label, *means, f"{wins} of {len(each)}", f"{each[worst]:.2f} ({worst})"])
-    return table(["Ratio", "Geometric mean", "On the sets kept aside", "Wins", "Worst"], lines)
+    return table(["Ratio", "Geometric mean", "Median", "Set aside", "Below 1", "Worst"], lines)
 
 
 def grid(results: Results, columns: dict[str, tuple[str, str]]) -> str:
@@ -51,10 +52,12 @@ def grid(results: Results, columns: dict[str, tuple[str, str]]) -> str:
 
 def capped_section(results: Results) -> list[str]:
     found = {f"ensemble / {rival}": ratios(results, "ensemble", rival) for rival in CAPPED}
-    found["ensemble / best of them on each set"] = ratios(results, "ensemble", *CAPPED)
-    found["fit time, ensemble / CatBoost"] = ratios(
-        results, "ensemble", "CatBoost", field="seconds"
-    )
+    for field, label in TIMES.items():
+        found[f"{label} / CatBoost's"] = ratios(results, "ensemble", "CatBoost", field=field)
+    second = {
+        label: {name: ratio for name, ratio in each.items() if name in SECOND_COLLECTION}
+        for label, each in found.items()
+    }
     ours = [row["ensemble"] for row in results.values() if "ensemble" in row]
     if not ours:
         return []
@@ -64,6 +67,8 @@ def capped_section(results: Results) -> list[str]:
         "Realised cost": ("ensemble", "cost"),
         "Stored MB": ("ensemble", "megabytes"),
         "One row, ms": ("ensemble", "one_row_ms"),
+        "20,000 rows, s": ("ensemble", "batch_seconds"),
+        "CatBoost's, s": ("CatBoost", "batch_seconds"),
         "Fit, s": ("ensemble", "seconds"),
         "CatBoost's fit, s": ("CatBoost", "seconds"),
         "Splits": ("ensemble", "fits"),
@@ -71,6 +76,8 @@ def capped_section(results: Results) -> list[str]:
     return [
         "## Beside the strongest peers, on at most 4,000 training rows",
         summary(found),
+        "The same on the second collection alone:",
+        summary(second),
         f"The stored ensemble takes {geometric_mean(sizes):.1f} MB in geometric mean and at most "
         f"{max(sizes):.1f} MB. It decides one row in "
         f"{geometric_mean(r['one_row_ms'] for r in ours):.1f} ms. The cost that `predict_costs` "
@@ -110,7 +117,7 @@ def report(folder: Path) -> None:
         "RealMLP*": ratios(capped, "ensemble", "RealMLP"),
         "Extra trees*": ratios(capped, "ensemble", "extra trees"),
         "CatBoost*": ratios(capped, "ensemble", "CatBoost"),
-        "Best of five peers on each set*": ratios(capped, "ensemble", *CAPPED),
+        "AutoGluon*": ratios(capped, "ensemble", "AutoGluon"),
     }
     chart({label: found for label, found in rows.items() if found}, folder / "cost.png")
 

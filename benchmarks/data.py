@@ -19,6 +19,19 @@ CAPPED_ROWS, CAPPED_TERMS = 4_000, 1_000
 #: One split of these sets shows too few mistakes to compare models by.
 FEW_MISTAKES = {"cardiotocography", "german_credit", "nsl_kdd", "pendigits", "shuttle", "vehicle"}
 REPEATS = 3
+#: The second collection: mostly noisy tables, on which the strong models differ little.
+SECOND_COLLECTION = {
+    *("aslib_bnsl_2016", "aslib_graphs_2015", "aslib_maxsat_wpms_2016", "aslib_mip_2016"),
+    *("bird_strikes", "churn_tv", "claim_fraud", "covid_tests", "credit_pakdd", "give_me_credit"),
+    *("gss_happiness", "heart_attack", "hotel_rooms", "leaves", "mammography", "nhanes_health"),
+    *("page_blocks", "portal_rodents", "steel_faults", "wall_robot"),
+}
+#: No default was chosen on these, and the ablation does not read them.
+SET_ASIDE = {
+    *("abalone", "ann_thyroid", "aslib_asp_potassco", "aslib_graphs_2015", "aslib_sat12_indu"),
+    *("bird_strikes", "covertype_15k", "covid_tests", "force2020_lithology", "german_credit"),
+    *("gss_happiness", "leaves", "optdigits", "page_blocks", "wall_robot"),
+}
 
 
 class Split(NamedTuple):
@@ -122,6 +135,14 @@ class DataSet:
             folds = self.arrays.get("fold", rng.permutation(len(test))) % repeats
             parts = [(folds != fold, folds == fold) for fold in range(repeats)]
         return (self._split(*part).frequent_terms(CAPPED_TERMS) for part in parts)
+
+    def tuning_splits(self) -> Iterator[Split]:
+        """Splits of the training rows alone: one of a large set, or three folds of a small one."""
+        rows = np.random.default_rng(1).permutation(np.flatnonzero(~self.arrays["test"]))
+        size = min(CAPPED_ROWS, 2 * len(rows) // 3)
+        for fold in range(REPEATS if len(rows) < CAPPED_ROWS / 2 else 1):
+            turned = np.roll(rows, fold * len(rows) // REPEATS)
+            yield self._split(np.sort(turned[:size]), np.sort(turned[size : 4 * size]))
 
     def split(self) -> Split:
         return next(self.splits())

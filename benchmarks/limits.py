@@ -160,6 +160,22 @@ def beside_mapie():
     return [[name, *(f"{np.mean(e):.1%}" for e in by_n.values())] for name, by_n in excess.items()]
 
 
+def min_cost_flow(costs: np.ndarray, capacity: int) -> None:
+    """The same problem in OR-Tools, which needs whole costs."""
+    from ortools.graph.python.min_cost_flow import SimpleMinCostFlow
+
+    (n, k), flow = costs.shape, SimpleMinCostFlow()
+    rows, actions = np.divmod(np.arange(n * k), k)
+    flow.add_arcs_with_capacity_and_unit_cost(
+        np.r_[rows, n + np.arange(k)],
+        np.r_[n + actions, np.full(k, n + k)],
+        np.r_[np.ones(n * k, int), np.full(k, capacity)],
+        np.r_[np.round(costs.ravel() * 1e4).astype(int), np.zeros(k, int)],
+    )
+    flow.set_nodes_supplies(np.r_[np.arange(n), n + k], np.r_[np.ones(n, int), -n])
+    assert flow.solve() == flow.OPTIMAL
+
+
 def speed(out):
     rng = np.random.default_rng(0)
     costs, matrix = rng.random((1_000_000, 10)), rng.random((10, 10))
@@ -187,6 +203,7 @@ def speed(out):
         "`decide`, 20,000 rows, 50 full actions on a scale": lambda: decide(
             graded, capacity=dict.fromkeys(range(50), 410)
         ),
+        "OR-Tools' min-cost flow on the same": lambda: min_cost_flow(graded, 410),
         "`decide`, 1,000 rows to 1,000 actions": lambda: decide(
             square, capacity=dict.fromkeys(range(1000), 1)
         ),

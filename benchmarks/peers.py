@@ -110,9 +110,9 @@ def _all_costs_at_once(split: Split, model) -> Decide:
     """The plug-in rule, for models whose tags do not say that they take several targets."""
     if split.matrix is None:
         model.fit(split.X, split.costs / split.costs.mean())
-        return lambda: model.predict(split.X_test).argmin(axis=1)
-    model.fit(split.X, split.y)
-    return lambda: (model.predict_proba(split.X_test) @ split.matrix[model.classes_]).argmin(axis=1)
+        return lambda X=split.X_test: model.predict(X).argmin(axis=1)
+    matrix = split.matrix[model.fit(split.X, split.y).classes_]
+    return lambda X=split.X_test: (model.predict_proba(X) @ matrix).argmin(axis=1)
 
 
 def tuned_lightgbm(split: Split, seconds: float) -> Decide:

@@ -53,14 +53,18 @@ def resident_bytes(field: str) -> int:
     return 1024 * int(next(line.split()[1] for line in lines if line.startswith(field)))
 
 
+def peak_megabytes(function) -> tuple:
+    """The result, and the most memory that the call added."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = resident_bytes("VmRSS")
+    return function(), (resident_bytes("VmHWM") - before) / 1e6
+
+
 def measure(n: int, d: int, k: int, kind: str) -> list:
     resource.setrlimit(resource.RLIMIT_AS, (_CAP_BYTES, _CAP_BYTES))
     X, y = generate(n, d, k, kind)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = resident_bytes("VmRSS")
     model = LLW(kernel="linear" if kind == "sparse" else kind)
-    _, seconds = timed(partial(model.fit, X, y), 0.5)
-    peak = (resident_bytes("VmHWM") - before) / 1e6
+    (_, seconds), peak = peak_megabytes(partial(timed, partial(model.fit, X, y), 0.5))
     chosen = [model.kernel_, len(model.landmarks_)] if kind == "auto" else ["linear", ""]
     return [n, d, k, *chosen, model.n_iter_, peak, seconds]
 

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import warnings
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,9 @@ from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 
 import skcalib
+from benchmarks import hard_cases
 from benchmarks.common import arguments, geometric_mean, publish, table, timed
-from benchmarks.data import DataSet, load
+from benchmarks.data import SET_ASIDE, DataSet, Split, load
 from benchmarks.peers import calibrated_svc
 from skcalib import CostSensitiveLLWClassifier as LLW
 
@@ -40,36 +40,16 @@ def against_cvxpy(sets: list[DataSet], out: Path) -> None:
     publish(out, "cvxpy", "Linear fits against cvxpy and Clarabel", table(header, rows))
 
 
-def one_hot_grid() -> DataSet:
-    """Every combination of six ordinal features, labelled without noise by an interacting rule."""
-    levels = [4, 4, 4, 3, 3, 3]
-    a, b, c, d, e, f = grid = np.array(list(product(*map(range, levels)))).T
-    merit = (a + b) * (1 + f) + 2 * np.minimum(c, e)
-    y = np.where((d == 0) | (f == 0), 0, np.digitize(merit, [7, 12, 16]))
-    too_low = np.subtract.outer(np.arange(4), np.arange(4))
-    arrays = {
-        "X": np.hstack([np.eye(n)[column] for n, column in zip(levels, grid, strict=True)]),
-        "y": y,
-        "classes": np.arange(4),
-        "cost_matrix": np.maximum(3 * too_low, -too_low),
-        "test": np.random.default_rng(0).permutation(len(y)) % 3 == 0,
-    }
-    return DataSet("one-hot grid", arrays)
-
-
-def kernel_row(data: DataSet) -> dict:
-    split = data.split().scaled()
+def kernel_row(name: str, split: Split) -> dict:
+    split = split.scaled()
     X, target = split.X, split.target
     make = partial(LLW, cost_matrix=split.stated_costs)
     default, ours = timed(partial(make().fit, X, target), 1.5)
-    tuned = make(kernel="exponential").fit(X, target)
-    _, named = timed(partial(make(kernel="exponential", alpha=tuned.alpha_).fit, X, target), 0.5)
     svc, theirs = timed(partial(calibrated_svc(split.y).fit, X, split.y), 1.5)
-    # With per-example costs, the SVC's probabilities weigh each class's mean costs.
-    matrix = np.array([split.costs[split.y == label].mean(axis=0) for label in np.unique(split.y)])
-    their_cost = split.paid((svc.predict_proba(split.X_test) @ matrix).argmin(axis=1)).mean()
+    expected = svc.predict_proba(split.X_test) @ split.matrix[svc.classes_]
+    their_cost = split.paid(expected.argmin(axis=1)).mean()
     return {
-        "Data set": data.name,
+        "Data set": name,
         "Rows": len(X),
         "Kernel": default.kernel_,
         "Landmarks": len(default.landmarks_),
@@ -77,38 +57,38 @@ def kernel_row(data: DataSet) -> dict:
         "SVC fit (s)": theirs,
         "Speed-up": theirs / ours,
         "Cost ratio": float(split.paid(default.predict(split.X_test)).mean() / their_cost),
-        "Named: speed-up": theirs / named,
-        "Named: cost ratio": float(split.paid(tuned.predict(split.X_test)).mean() / their_cost),
     }
 
 
 def against_svc(sets: list[DataSet], out: Path) -> None:
-    sets = [data for data in sets if data.is_dense and "y" in data.arrays]
+    sets = [data for data in sets if data.is_dense and "cost_matrix" in data.arrays]
     calibrated_svc(np.arange(20) % 2).fit(np.eye(20), np.arange(20) % 2)  # Starts its workers.
-    rows = [kernel_row(data) for data in sets]
-    groups = {
-        "2,000 rows or more": [row for row in rows if row["Rows"] >= 2000],
-        "with a cost matrix": [
-            row for row, data in zip(rows, sets, strict=True) if "cost_matrix" in data.arrays
-        ],
-    }
+    rows = [kernel_row(data.name, data.split()) for data in sets]
+    groups = {"all": rows, "set aside": [row for row in rows if row["Data set"] in SET_ASIDE]}
     header = list(rows[0])
-    ratios = header[header.index("Speed-up") :]
     means = [
         [f"**{label}, {name}**"]
-        + [""] * (len(header) - len(ratios) - 1)
-        + [float(average([row[key] for row in part])) for key in ratios]
+        + [""] * (len(header) - 3)
+        + [float(average([row[key] for row in part])) for key in header[-2:]]
         for label, part in groups.items()
         for name, average in [("geometric mean", geometric_mean), ("median", np.median)]
         if part
     ]
-    body = [*(row.values() for row in rows), *means, kernel_row(one_hot_grid()).values()]
-    note = (
-        'Bold rows are over the real sets. "Named" is `kernel="exponential"`, '
-        "timed at a fixed `alpha`."
+    grid = kernel_row("A noise-free one-hot grid", hard_cases.ordinal_grid(0))
+    blobs = hard_cases.many_blobs(1_000).scaled()
+    (ours, seconds), (theirs, their_seconds) = (
+        timed(partial(model.fit, blobs.X, blobs.y)) for model in (LLW(), LogisticRegression())
     )
-    title = "The default kernel against the calibrated SVC"
-    publish(out, "kernel", title, table(header, body), note)
+    our_error, their_error = (blobs.paid(m.predict(blobs.X_test)).mean() for m in (ours, theirs))
+    publish(
+        out,
+        "kernel",
+        "The default kernel against the calibrated SVC",
+        table(header, [*(row.values() for row in rows), *means, grid.values()]),
+        f"On 1,000 separate blobs of 5 rows each, it errs on {our_error:.1%} of new rows after "
+        f"{seconds:.0f} s, and logistic regression on {their_error:.1%} after "
+        f"{their_seconds:.0f} s.",
+    )
 
 
 def against_logistic_regression(sets: list[DataSet], out: Path) -> None:

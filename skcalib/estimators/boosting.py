@@ -22,7 +22,7 @@ class SimplexBoostingClassifier(TreeClassifier):
     """Gradient-boosted trees on the cost-weighted Lee-Lin-Wahba surrogate.
 
     It takes data frames with categorical columns and missing values, and needs no scaling. It
-    needs LightGBM, which the `boosting` extra installs.
+    needs the `boosting` extra.
 
     Parameters
     ----------

@@ -22,7 +22,7 @@ class SimplexEnsembleClassifier(TreeClassifier):
     a sparse matrix, and needs no tuning. Boosted trees, a forest, a kernel machine, small neural
     networks and a linear model each estimate the class probabilities or, with per-example costs,
     the costs. Its sum-zero scores are those that minimise the surrogate for the blended costs. It
-    needs LightGBM, which the `boosting` extra installs.
+    needs the `boosting` extra.
 
     Parameters
     ----------

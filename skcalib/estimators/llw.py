@@ -63,7 +63,8 @@ class CostSensitiveLLWClassifier(SumZeroClassifier):
         Constant of the polynomial and sigmoid kernels.
     n_components : int, "auto" or None, default="auto"
         Number of Nyström landmarks, at most 20,000. None asks for the exact kernel. "auto" is
-        exact up to 2,000 distinct rows, and takes 400 to 4,000 landmarks beyond.
+        exact up to 2,000 distinct rows (more with hundreds of actions), and takes 400 to 4,000
+        landmarks beyond.
     learn_metric : bool or "diagonal", default=False
         Learn the distance of the exponential or RBF kernel from the data: any linear map, or
         with "diagonal" one scale for each column. With "auto", this replaces its own choice.

@@ -65,6 +65,18 @@ def scaling(state: State) -> Part:
     return Part("scaling", kept | {"warp": warp, "centre": moments[0], "spread": moments[1]})
 
 
+def kernel_regions(state: State) -> Part:
+    """A kernel machine for each region of the rows."""
+    shared = {name: state[name] for name in ("metric", "mean")}
+    models = [
+        Part("kernel_ridge", shared | {"points": state["points"][own], "coef": coef})
+        for own, coef in state["regions"]
+    ]
+    if len(models) == 1:
+        return models[0]
+    return Part("format_2_regions", {"centres": state["centres"], "models": models})
+
+
 def foreign(state: State) -> Part:
     """A user's member of an ensemble."""
     models, targets = state.pop("estimators"), state["class_targets"]

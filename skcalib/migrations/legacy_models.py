@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.metrics import euclidean_distances
 from sklearn.preprocessing import normalize
 
 from skcalib.boosting.cost_model import CostModel
@@ -14,6 +15,7 @@ from skcalib.boosting.trees import Trees
 from skcalib.data.rows import dense
 from skcalib.data.task import Inputs, Model
 from skcalib.decisions.rearrangement import in_order_of
+from skcalib.ensemble.kernel import KernelRidge, embedded
 from skcalib.estimates.readout import Readout
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
@@ -157,6 +159,25 @@ class Format2BoostedScores:
         """Costs with a mean of 1 on each row."""
         start = np.tile(self.constant, (inputs.table.shape[0], 1))
         return len(self.constant) * softmax(-start - self.trees.sums(inputs.table), axis=1)
+
+
+@part("format_2_regions")
+@dataclass
+class Format2Regions:
+    """A member that gives each row to the kernel machine of the nearest centre."""
+
+    centres: np.ndarray
+    models: list[KernelRidge]
+
+    def predict(self, inputs: Inputs) -> np.ndarray:
+        """Estimates of the targets."""
+        X, first = inputs.scaled, self.models[0]
+        nearest = euclidean_distances(embedded(X, first.metric), self.centres).argmin(axis=1)
+        estimates = np.empty((len(nearest), len(first.mean)))
+        for region in np.unique(nearest):
+            rows = np.flatnonzero(nearest == region)
+            estimates[rows] = self.models[region].predict(Inputs(None, scaled=X[rows]))
+        return estimates
 
 
 @part("format_2_readout")

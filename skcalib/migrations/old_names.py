@@ -28,7 +28,7 @@ OLD_NAMES: dict[str, str | Callable[[State], tuple[str, State]]] = {
     "ensemble.fit.Blend": parts.same("blend"),
     "ensemble.foreign.Foreign": parts.foreign,
     "ensemble.forest.Forest": parts.same("forest"),
-    "ensemble.kernel.KernelRidge": parts.same("kernel_ridge"),
+    "ensemble.kernel.KernelRidge": parts.kernel_regions,
     "ensemble.linear.Linear": parts.same("linear"),
     "ensemble.network.Networks": parts.same("networks"),
     "ensemble.repeats.Repeats": parts.same("repeats"),

@@ -316,14 +316,6 @@ def test_thousands_of_classes_are_refused(make):
         make().fit(np.c_[y], y)
 
 
-def test_a_kernel_fitted_region_by_region_is_nearly_as_good(monkeypatch):
-    whole = fitted(Ensemble, "matrix")[0].member_costs_["kernel"]
-    monkeypatch.setattr(kernel, "_EXACT_ROWS", 120)
-    monkeypatch.setattr(kernel, "_OWN_ROWS", 60)
-    regions = Ensemble(cost_matrix=PRICED).fit(*TRAIN).member_costs_["kernel"]
-    assert regions == pytest.approx(whole, rel=0.2)
-
-
 @pytest.mark.parametrize("gives_logits", [True, False])
 def test_the_networks_gradients_match_finite_differences(gives_logits):
     rng = np.random.default_rng(0)

@@ -8,7 +8,6 @@ import pickle
 import sys
 from importlib.metadata import version
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -161,9 +160,7 @@ def scores_of(model, X):
 
 def record(model, X, y):
     train, new = parts(X)
-    # Small regions, so that the kernel member has several.
-    with mock.patch.multiple("skcalib.ensemble.kernel", _EXACT_ROWS=40, _OWN_ROWS=20):
-        model.fit(train, y[:N_TRAIN])
+    model.fit(train, y[:N_TRAIN])
     limit = skcalib.Limit(action=model.classes_[0], at_most=0.9)
     certificate = skcalib.certify(model, new, y[N_TRAIN:], limits=limit, allow_overlap=True)
     return {
