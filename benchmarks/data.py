@@ -30,7 +30,7 @@ SECOND_COLLECTION = {
 SET_ASIDE = {
     *("abalone", "ann_thyroid", "aslib_asp_potassco", "aslib_graphs_2015", "aslib_sat12_indu"),
     *("bird_strikes", "covertype_15k", "covid_tests", "force2020_lithology", "german_credit"),
-    *("gss_happiness", "leaves", "optdigits", "page_blocks", "wall_robot"),
+    *("gss_happiness", "leaves", "optdigits", "page_blocks"),
 }
 
 

@@ -14,8 +14,6 @@ _FEW_COLUMNS = 8
 _COLUMNS_PER_ROOT = 7
 # A subsample is never smaller than this, or its trees would have nothing to split.
 _FEWEST_SAMPLED_ROWS = 35
-# Below this many rows, coarse bins lose nothing, and searching the bins takes most of the time.
-_FINE_BINS_FROM = 10_000
 # No leaf moves a logit or a score further, however little curvature it has.
 _LONGEST_STEP = 2.0
 # The work of a round on all folds together, in rows × trees × columns seen. Beyond it, the folds
@@ -60,7 +58,6 @@ class TreeSettings:
             "feature_fraction": self._column_share(task),
             "bagging_fraction": np.clip(_FEWEST_SAMPLED_ROWS / n_rows, self.subsample, 1.0),
             "bagging_freq": 1,
-            "max_bin": 63 if n_rows < _FINE_BINS_FROM else 255,
             "min_data_in_bin": 1,
             **(_TRUSTING if self.trusts_rare_categories else _CAUTIOUS),
             "max_delta_step": _LONGEST_STEP,
