@@ -35,12 +35,14 @@ nav:
   - deciding.md
   - trees.md
   - certificates.md
+  - logs.md
   - monitoring.md
   - ecosystem.md
   - storing.md
   - scale.md
   - theory.md
   - theory-limits.md
+  - theory-logs.md
   - benchmarks.md
   - Results:
       - results/cost.md
@@ -51,6 +53,11 @@ nav:
       - results/boosting.md
       - results/holes.md
       - results/formula.md
+      - results/logs.md
+      - results/trials.md
+      - results/routing.md
+      - results/logs-coverage.md
+      - results/logs-widths.md
       - results/kernel.md
       - results/linear.md
       - results/cvxpy.md

@@ -23,7 +23,7 @@ from skcalib.convex.alpha import usual_alpha
 from skcalib.convex.auto.search import _ROUNDS
 from skcalib.ensemble import fit as ensemble_fit
 
-_BUILT_IN, _HEDGED = ensemble_fit._built_in, HedgedPool.fit
+_BUILT_IN, _HEDGED = ensemble_fit.built_in, HedgedPool.fit
 MEMBERS = ["boosting", "forest", "kernel", "network", "linear"]
 
 
@@ -71,7 +71,7 @@ SPECIAL = {
     "The linear member": (
         SimplexEnsembleClassifier,
         hard_cases.six_in_2_000,
-        {"ensemble.fit._built_in": _without_linear},
+        {"ensemble.fit.built_in": _without_linear},
     ),
     "Landmarks among hard rows": (
         CostSensitiveLLWClassifier,
@@ -136,7 +136,7 @@ def ensemble_on(split) -> list[np.ndarray]:
 
     for part, patches in ({"": {}} | ENSEMBLE).items():
         charges = []
-        patches = patches | {"ensemble.fit._built_in": partial(members, part, charges)}
+        patches = patches | {"ensemble.fit.built_in": partial(members, part, charges)}
         found = measured(SimplexEnsembleClassifier, split, patches)
         results.append(found + np.array([0, sum(charges)]))
     return results

@@ -44,7 +44,7 @@ class Split(NamedTuple):
     X_test: Any
     test_costs: np.ndarray
 
-    def encoded(self) -> "Split":
+    def encoded(self) -> Split:
         """A raw table as numbers, with indicators of each text column's 30 commonest values."""
         if not isinstance(self.X, pd.DataFrame):
             return self
@@ -56,7 +56,7 @@ class Split(NamedTuple):
             X=encoder.fit_transform(split.X), X_test=encoder.transform(split.X_test)
         )
 
-    def with_times_as_numbers(self) -> "Split":
+    def with_times_as_numbers(self) -> Split:
         """A raw table with its times in seconds, and "missing" for missing text."""
 
         def read(column: pd.Series) -> pd.Series:
@@ -68,19 +68,19 @@ class Split(NamedTuple):
 
         return self._replace(X=self.X.apply(read), X_test=self.X_test.apply(read))
 
-    def frequent_terms(self, count: int) -> "Split":
+    def frequent_terms(self, count: int) -> Split:
         """Sparse rows with only their most frequent columns."""
         if not sparse.issparse(self.X):
             return self
         frequent = np.argsort(-self.X.getnnz(axis=0))[:count]
         return self._replace(X=self.X[:, frequent], X_test=self.X_test[:, frequent])
 
-    def densified(self) -> "Split":
+    def densified(self) -> Split:
         if not sparse.issparse(self.X):
             return self
         return self._replace(X=self.X.toarray(), X_test=self.X_test.toarray())
 
-    def scaled(self) -> "Split":
+    def scaled(self) -> Split:
         """Imputed and standardised; sparse counts are already tf-idf."""
         if sparse.issparse(self.X):
             return self
@@ -117,7 +117,7 @@ class DataSet:
         """The official folds if there are any, else the one given split."""
         folds = self.arrays.get("fold")
         tests = [self.arrays["test"]] if folds is None else [folds == f for f in np.unique(folds)]
-        return (self._split(~test, test) for test in tests)
+        return (self.split_at(~test, test) for test in tests)
 
     def capped_splits(self) -> Iterator[Split]:
         """Splits of at most 4,000 training rows: three where mistakes are few, else the given one.
@@ -134,7 +134,7 @@ class DataSet:
         else:
             folds = self.arrays.get("fold", rng.permutation(len(test))) % repeats
             parts = [(folds != fold, folds == fold) for fold in range(repeats)]
-        return (self._split(*part).frequent_terms(CAPPED_TERMS) for part in parts)
+        return (self.split_at(*part).frequent_terms(CAPPED_TERMS) for part in parts)
 
     def tuning_splits(self) -> Iterator[Split]:
         """Splits of the training rows alone: one of a large set, or three folds of a small one."""
@@ -142,12 +142,12 @@ class DataSet:
         size = min(CAPPED_ROWS, 2 * len(rows) // 3)
         for fold in range(REPEATS if len(rows) < CAPPED_ROWS / 2 else 1):
             turned = np.roll(rows, fold * len(rows) // REPEATS)
-            yield self._split(np.sort(turned[:size]), np.sort(turned[size : 4 * size]))
+            yield self.split_at(np.sort(turned[:size]), np.sort(turned[size : 4 * size]))
 
     def split(self) -> Split:
         return next(self.splits())
 
-    def _split(self, train: np.ndarray, test: np.ndarray) -> Split:
+    def split_at(self, train: np.ndarray, test: np.ndarray) -> Split:
         arrays = self.arrays
         if not self.is_dense:
             parts = arrays["data"], arrays["indices"], arrays["indptr"]

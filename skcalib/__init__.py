@@ -1,7 +1,9 @@
 """Cost-sensitive multiclass classification, with guarantees on its cost."""
 
 from skcalib import migrations
+from skcalib.costs.log import LoggedCosts
 from skcalib.decisions.decide import decide
+from skcalib.decisions.explore import explore
 from skcalib.decisions.limit import Limit
 from skcalib.estimators.boosting import SimplexBoostingClassifier
 from skcalib.estimators.certified import CertifiedClassifier
@@ -12,7 +14,7 @@ from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.simplex import SimplexCodingClassifier
 from skcalib.guarantees.certify import certify, certify_decisions
-from skcalib.guarantees.confidence.methods import rows_needed
+from skcalib.guarantees.confidence.planning import rows_needed
 from skcalib.guarantees.cross_validation import cross_validate_bounds
 from skcalib.guarantees.decomposition import ErrorTerm, RiskDecomposition, decompose_risk
 from skcalib.guarantees.limits.rates import LimitCheck
@@ -54,6 +56,7 @@ __all__ = [
     "Limit",
     "LimitCheck",
     "LimitCostDisplay",
+    "LoggedCosts",
     "Phi",
     "PlugInCostClassifier",
     "RiskCertificate",
@@ -69,6 +72,7 @@ __all__ = [
     "decide",
     "decompose_risk",
     "expected_cost",
+    "explore",
     "make_bound_scorer",
     "make_cost_scorer",
     "rows_needed",

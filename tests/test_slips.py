@@ -85,10 +85,17 @@ def monitoring(y, decisions, cost_matrix=None, **rows):
     return monitor.mean_cost_, monitor.evidence_
 
 
-def deciding(cost_matrix, available=None):
-    chances = pd.DataFrame(MODEL.predict_outcomes(X), columns=NAMES)
-    decisions = skcalib.decide(chances, cost_matrix=cost_matrix, available=available)
-    return np.searchsorted(NAMES, decisions)
+CHANCES = pd.DataFrame(MODEL.predict_outcomes(X), columns=NAMES)
+
+
+def deciding(**given):
+    return np.searchsorted(NAMES, skcalib.decide(CHANCES, **given))
+
+
+def logging(decisions, available=None):
+    taken = decisions if available is None else Y.map(lambda _: "mid")
+    log = skcalib.LoggedCosts(taken, WEIGHTS, np.ones(N), available=available, actions=NAMES)
+    return np.c_[log.chances, log.available]
 
 
 COSTS = "y cost_matrix costs class_prior sample_weight"
@@ -118,6 +125,11 @@ ENTRIES = {
     ),
     "score": (lambda y, **given: MODEL.score(X, y, **given), "y sample_weight"),
     "decide": (deciding, "cost_matrix available"),
+    "explore": (
+        lambda **given: skcalib.explore(CHANCES, gamma=1, **given)[1],
+        "cost_matrix available",
+    ),
+    "LoggedCosts": (logging, "decisions available"),
     "expected_cost": (
         lambda y, decisions, **given: skcalib.expected_cost(y, decisions, **given),
         f"{COSTS} decisions",
@@ -187,7 +199,7 @@ def slips_of_labels(name, clean):
         "all in another case": (clean.str.title(), twins),
         "NaN in a list": (with_first(clean, np.nan), "missing values"),
         "None in a Series": (pd.Series(with_first(clean, None)), "missing values"),
-        "codes": (np.searchsorted(NAMES, clean), "Map codes|has no cost|rows only for"),
+        "codes": (np.searchsorted(NAMES, clean), "Map codes|has no cost|rows only for|unknown"),
         "a row short": (clean[1:].to_numpy(), "rows|inconsistent"),
     } | ({} if name == "y" else {"another index": (backwards(clean), "index")})
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.isotonic import isotonic_regression
 
+from skcalib.boosting.logged import LoggedModel
 from skcalib.boosting.means import boost_least, certain_class
 from skcalib.boosting.objectives import centred
 from skcalib.boosting.trees import Trees
@@ -152,6 +153,12 @@ def fit_cost_model(
     """Estimate what is needed. Also returns the fit that the decisions rest on."""
     data, task, order, loss, n_outcomes = request
     model = CostModel(loss, data.cost_unit, np.argsort(order), data.matrix)
+    if data.log is not None:
+        task, least, model.unit = task.of_log(data.log, order)
+        fit = estimate(task)
+        model.costs = LoggedModel.fit(fit.model, fit.out_of_fold, fit.task, data.log, order)
+        model.least, model.units = boost_least(task, np.array([least])), model.unit
+        return model, fit
     if data.labels is not None:
         classes, outcomes = task.of_classes(data)
         model.to_outcomes = (

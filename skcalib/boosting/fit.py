@@ -17,6 +17,7 @@ from skcalib.boosting.pooling import HedgedPool, Pooled
 from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import Grown, grow, out_of_fold
 from skcalib.boosting.trees import Trees
+from skcalib.costs.table import shift
 from skcalib.data.task import COST_FLOOR, Model, Task
 from skcalib.theory.loss import Loss
 
@@ -46,8 +47,11 @@ def fit_boosting(
     data, _, order, loss, _ = request
     model, fit = fit_cost_model(request, estimate)
     task, (trees, by_model) = fit.task, fit.details
-    if data.free_action is not None:
+    if data.free_action is not None or (data.log is not None and not from_constant):
         return model, trees
+    if data.log is not None:  # The surrogate needs every action's cost, so it gets the estimates.
+        assert model.costs is not None
+        task = replace(task, costs=shift(model.costs.predict(task.inputs)), importances=None)
     if from_constant:
         constant, grown = boost_surrogate(task, settings, loss)
         model.constant, model.surrogate = constant[model.actions], grown.trees

@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from skcalib.boosting.objectives import LogLoss, Objective, Poisson, SquaredError
+from skcalib.boosting.objectives import Objective, SquaredError, objective_of
 from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import grow
 from skcalib.boosting.trees import Trees
 from skcalib.data.task import COST_FLOOR, Inputs, Task
 from skcalib.utils.parts import part
 
-Link = Literal["softmax", "exp", "linear"]
+type Link = Literal["softmax", "exp", "linear"]
 
 
 @part("boosted_means")
@@ -42,14 +42,8 @@ class BoostedMeans:
 def boost_means(task: Task, settings: TreeSettings) -> tuple[BoostedMeans, list[np.ndarray]]:
     """The model of the task's targets, and the estimates on all rows of each of its boosters."""
     if task.labels is None:
-        return _boost(
-            task,
-            settings,
-            Poisson(task.targets, task.weights),
-            np.log(task.mean + COST_FLOOR),
-            "exp",
-        )
-    return _boost(task, settings, LogLoss(task.targets, task.weights), np.log(task.mean), "softmax")
+        return _boost(task, settings, objective_of(task), np.log(task.mean + COST_FLOOR), "exp")
+    return _boost(task, settings, objective_of(task), np.log(task.mean), "softmax")
 
 
 def certain_class() -> BoostedMeans:
@@ -62,7 +56,7 @@ def boost_least(task: Task, least: np.ndarray) -> BoostedMeans:
     if not np.ptp(least):
         return BoostedMeans(least[:1], Trees([], 0), "linear")
     unit = float(least.std())
-    objective = SquaredError(least[:, None] / unit, task.weights)
+    objective = SquaredError(least[:, None] / unit, task.weights[:, None])
     start = np.array([np.average(least, weights=task.weights) / unit])
     return replace(_boost(task, TreeSettings(), objective, start, "linear")[0], unit=unit)
 

@@ -7,11 +7,11 @@ from typing import Protocol
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from skcalib.data.task import COST_FLOOR
+from skcalib.data.task import COST_FLOOR, Task
 from skcalib.decisions.smoothed_cost import smoothed_costs
 from skcalib.theory.loss import Loss
 
-Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+type Derivatives = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 # The temperature of the held-out choice, as a share of the scores' size.
 _SOFTNESS = 0.1
@@ -49,14 +49,14 @@ class Objective(Protocol):
 
 @dataclass(frozen=True)
 class _Regression:
-    """Weighted rows with (n, width) targets."""
+    """(n, width) targets, with (n, 1) or (n, width) weights."""
 
     targets: np.ndarray
     weights: np.ndarray
 
     def derivatives_on(self, rows: np.ndarray) -> Derivatives:
         # Column by column, as LightGBM keeps t.
-        targets, weights = np.asfortranarray(self.targets[rows]), self.weights[rows, None]
+        targets, weights = np.asfortranarray(self.targets[rows]), self.weights[rows]
 
         def derivatives(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             gradient, hessian = self._derivatives(values, targets)
@@ -76,7 +76,7 @@ class LogLoss(_Regression):
         return chances - targets, k / (k - 1) * chances * (1 - chances)
 
     def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
-        truth = self.targets[rows] * self.weights[rows, None]
+        truth = self.targets[rows] * self.weights[rows]
         return min(-np.vdot(log_softmax(s * values, axis=1), truth) for s in _LOGIT_SCALES)
 
 
@@ -89,7 +89,20 @@ class Poisson(_Regression):
         return means - targets, (means + targets) / 2
 
     def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
-        return _smoothed_cost(-values, self.targets[rows] * self.weights[rows, None])
+        return _smoothed_cost(-values, self.targets[rows] * self.weights[rows])
+
+
+class PartlyMeasured(Poisson):
+    """The same for a log, which does not show what other decisions would have cost."""
+
+    def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
+        return float((self.weights[rows] * np.square(np.exp(values) - self.targets[rows])).sum())
+
+
+def objective_of(task: Task) -> Objective:
+    """The loss for a task's targets."""
+    for_costs = Poisson if task.importances is None else PartlyMeasured
+    return (for_costs if task.labels is None else LogLoss)(task.targets, task.entry_weights)
 
 
 class SquaredError(_Regression):
@@ -99,7 +112,7 @@ class SquaredError(_Regression):
         return values - targets, np.ones_like(values)
 
     def held_out_loss(self, values: np.ndarray, rows: np.ndarray) -> float:
-        return float(self.weights[rows] @ np.square(values - self.targets[rows]).sum(axis=1))
+        return float((self.weights[rows] * np.square(values - self.targets[rows])).sum())
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class LogPool:
     offsets: np.ndarray
 
     @classmethod
-    def fit(cls, task: Task, estimates: np.ndarray) -> "LogPool":
+    def fit(cls, task: Task, estimates: np.ndarray) -> LogPool:
         """The pool of least log loss, for (models, rows, classes) estimates of `task.scored`."""
         count, prior = len(estimates), task.mean
         is_coarse = (estimates <= 0).any(axis=(1, 2)) | (not task.held_out)
@@ -88,7 +88,7 @@ class HedgedPool:
     doubts: np.ndarray
 
     @classmethod
-    def fit(cls, task: Task, estimates: np.ndarray) -> "HedgedPool":
+    def fit(cls, task: Task, estimates: np.ndarray) -> HedgedPool:
         """For (models, rows, classes) estimates of `task.scored`."""
         assert task.labels is not None
         labels, weights = task.labels[task.scored], task.weights[task.scored]

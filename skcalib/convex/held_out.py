@@ -63,7 +63,7 @@ class Folds:
     held_out: list[np.ndarray]
 
     @classmethod
-    def of(cls, data: TrainingSet, settings: ConvexSettings, is_merged: bool) -> "Folds":
+    def of(cls, data: TrainingSet, settings: ConvexSettings, is_merged: bool) -> Folds:
         """For a problem on the data's rows or, if `is_merged`, on its distinct rows."""
         distinct = data.distinct
         group = np.arange(len(distinct)) if is_merged else distinct.group

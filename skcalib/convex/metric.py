@@ -9,7 +9,7 @@ import numpy as np
 from skcalib.convex.features.kernels import Kernel
 
 #: "shrunk" is the full matrix with its better estimated diagonal counted twice.
-Shape = Literal["diagonal", "shrunk", "full"]
+type Shape = Literal["diagonal", "shrunk", "full"]
 # A third round overfits more often than it gains.
 _ROUNDS = 2
 # Closer to a landmark than this, a row is taken to be on its peak, which has no gradient.

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from skcalib.costs.formula import costs_by_outcome, describe
+from skcalib.costs.importance import refuse_inverse_weights
+from skcalib.costs.log import LoggedCosts
 from skcalib.costs.prior import read_prior, reweighted
 from skcalib.costs.statement import outcome_rows, read_statement
 from skcalib.costs.table import refuse_forbidden, shift
@@ -33,6 +35,7 @@ from skcalib.inputs.tables import (
 
 _PRECOMPUTED = 'y (with cost_matrix="precomputed")'
 _BOTH = "Give either cost_matrix or per-example costs, not both."
+_LOG_AND_COSTS = 'A log holds its own costs: give no others, only cost_matrix="precomputed".'
 
 
 def is_precomputed(cost_matrix: Any) -> bool:
@@ -68,10 +71,14 @@ class CostSpec:
     @classmethod
     def resolve(
         cls, cost_matrix: Any, y: Any, costs: Any = None, classes: Any = None, decisions: Any = None
-    ) -> "CostSpec":
+    ) -> CostSpec:
         """Read a user's costs. Unlabelled ones cover `y`, a model's `classes` and `decisions`."""
         if cost_matrix is not None and costs is not None:
             raise ValueError(_BOTH)
+        if isinstance(y, LoggedCosts):
+            if costs is not None or not (cost_matrix is None or is_precomputed(cost_matrix)):
+                raise ValueError(_LOG_AND_COSTS)
+            return cls(y.actions)
         if is_precomputed(cost_matrix):
             values, _, columns = read_actions(y, _PRECOMPUTED)
             return cls(sorted_labels(columns or list(range(values.shape[1]))))
@@ -95,7 +102,7 @@ class CostSpec:
         """Whether the costs come with the data, as a table that may have holes."""
         return self.matrix is None and self.formula is None
 
-    def with_prior(self, class_prior: Any) -> "CostSpec":
+    def with_prior(self, class_prior: Any) -> CostSpec:
         """These costs under a user's `class_prior`. None keeps the prior that they have."""
         prior = read_prior(class_prior, self.outcomes, self.declared)
         return self if prior is None else replace(self, prior=prior)
@@ -111,7 +118,7 @@ class CostSpec:
 
         Where the costs need no row for it, a class that is not among them gets -1.
         """
-        if self.outcomes is None:
+        if self.outcomes is None or isinstance(y, LoggedCosts):
             return None
         distinct, codes = read_truths(y)
         if not (self.zero_one or self.is_per_example):
@@ -122,8 +129,14 @@ class CostSpec:
             refuse_unrelated(distinct, self.outcomes, "y")
         return found[codes]
 
+    def log(self, y: Any) -> LoggedCosts | None:
+        """`y` with these actions, if it is a log."""
+        return y.over(self.actions) if isinstance(y, LoggedCosts) else None
+
     def reweighted(self, y: Any, weights: np.ndarray) -> np.ndarray:
         """The weights under which the rows have the class frequencies of `prior`, if any."""
+        if (log := self.log(y)) is not None:
+            refuse_inverse_weights(log, weights)
         if self.prior is None or self.outcomes is None:
             return weights
         return reweighted(self.prior, self.outcomes, self.labels(y), weights)
@@ -137,6 +150,9 @@ class CostSpec:
             self.outcomes is None or not (self.is_per_example or self.zero_one)
         ):
             raise ValueError(_BOTH)
+        if (log := self.log(y)) is not None:
+            check_same_rows(log, "y", X=X)
+            return log.table
         if (labels := self.labels(y)) is None:
             return self._with_holes(y, _PRECOMPUTED, X=X)
         check_same_rows(labels, "y", X=X)
@@ -201,7 +217,7 @@ class CostSpec:
         refuse_forbidden(table, columns, self.actions)
         return columns
 
-    def same_decisions(self, other: "CostSpec") -> bool:
+    def same_decisions(self, other: CostSpec) -> bool:
         """Whether two matrices charge the same above each row's minimum, on the rows they share."""
         assert self.matrix is not None and other.matrix is not None and self.outcomes is not None
         columns = positions(self.actions, other.actions)

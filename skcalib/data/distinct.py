@@ -23,7 +23,7 @@ class DistinctRows:
     hashes: np.ndarray
 
     @classmethod
-    def of(cls, rows: Rows, hashes: np.ndarray, row_weights: np.ndarray) -> "DistinctRows":
+    def of(cls, rows: Rows, hashes: np.ndarray, row_weights: np.ndarray) -> DistinctRows:
         """Group the rows, given their rounded `hashes`."""
         used = np.flatnonzero(row_weights)
         keys, first, inverse = np.unique(hashes[used], return_index=True, return_inverse=True)

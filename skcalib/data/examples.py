@@ -6,8 +6,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import column_or_1d
 
+from skcalib.costs.importance import action_means
+from skcalib.costs.log import LoggedCosts
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.statement import refuse_rewards, warn_of_slips
+from skcalib.costs.table import finite_range
 from skcalib.data.holes import fill_holes
 from skcalib.inputs.containers import check_same_rows
 from skcalib.inputs.labels import positions, read_column
@@ -58,6 +61,24 @@ class Examples:
                 refuse_rewards(table, positions(spec.outcomes, spec.actions)[labels])
         return cls(X, y, costs, groups, spec, table, labels, weights, spec.reweighted(y, weights))
 
+    @property
+    def log(self) -> LoggedCosts | None:
+        """`y`, if it is a log."""
+        return self.spec.log(self.y)
+
+    def with_action_means(self) -> np.ndarray:
+        """A log's table, with each action's mean cost in its holes."""
+        assert self.log is not None
+        return np.where(np.isfinite(self.table), self.table, action_means(self.log, self.weights))
+
+    def at_worst_where_untried(self, table: np.ndarray) -> np.ndarray:
+        """A table of these rows, with a log's largest cost wherever it could not or did not try."""
+        if (log := self.log) is None:
+            return table
+        never = ~np.isfinite(log.table[self.weights > 0]).any(axis=0)
+        return np.where(log.untried | never, finite_range(log.table)[1], table)
+
     def completed(self) -> tuple[np.ndarray, np.ndarray]:
         """The table without holes, and the weights to learn costs with."""
-        return fill_holes(self.table, self.prior_weights, self.X, self.labels)
+        table = self.at_worst_where_untried(self.table)
+        return fill_holes(table, self.prior_weights, self.X, self.labels)

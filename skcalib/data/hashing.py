@@ -22,7 +22,7 @@ from skcalib.data.values import seconds, seconds_of
 from skcalib.inputs.containers import is_frame, refuse_unreadable
 from skcalib.inputs.labels import encode, is_gap
 
-Precision = Literal["exact", "float32", "coarse"]
+type Precision = Literal["exact", "float32", "coarse"]
 _PRINTED_WHOLE = {str, bytes, bool, int, float, complex, type(None)}
 
 

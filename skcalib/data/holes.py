@@ -43,7 +43,7 @@ def fill_holes(
     # In units that cannot overflow the forest's float32.
     unit = float(np.nanmax(np.abs(costs - centre))) or 1.0
     costs = (costs - centre) / unit
-    features = _features(X, len(table))
+    features = summarised(X, len(table))
     if labels is not None:
         features = np.column_stack([features, labels.astype(np.float32)])
     for at, column in enumerate(known):
@@ -85,7 +85,7 @@ def _predict_column(
     return np.clip(guesses, np.nanmin(costs[:, column]), np.nanmax(costs[:, column]))
 
 
-def _features(X: Any, n_rows: int) -> np.ndarray:
+def summarised(X: Any, n_rows: int) -> np.ndarray:
     """A narrow and dense summary of X."""
     rows = as_rows(NumericView.fit(X).transform(X))
     if rows.n_columns <= (_MOST_COLUMNS if rows.is_local else _COMPONENTS):

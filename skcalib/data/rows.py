@@ -23,7 +23,7 @@ def is_dask(X: Any) -> bool:
     return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
-def as_rows(X: Any) -> "Rows":
+def as_rows(X: Any) -> Rows:
     """The source of blocks for a validated array or a Dask array."""
     return DaskRows(X) if is_dask(X) else Rows(X)
 
@@ -81,7 +81,7 @@ class Rows:
         """A few rows, in this process."""
         return self.X[indices]
 
-    def subset(self, indices: np.ndarray) -> "Rows":
+    def subset(self, indices: np.ndarray) -> Rows:
         """Many rows, which stay where the others are."""
         return type(self)(self.X[indices])
 

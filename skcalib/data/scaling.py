@@ -55,7 +55,7 @@ class Scaling:
     gappy: np.ndarray
 
     @classmethod
-    def fit(cls, X: Any, categorical: list[int]) -> "Scaling | TfIdf":
+    def fit(cls, X: Any, categorical: list[int]) -> Scaling | TfIdf:
         """The scaling of a table of floats; tf-idf if it is wide and sparse."""
         if sparse.issparse(X) and X.shape[1] > _WIDEST_DENSIFIED:
             return TfIdf(TfidfTransformer().fit(_damped(X)).idf_)

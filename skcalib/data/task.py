@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from sklearn.utils import indexable
 
+from skcalib.costs.importance import importance_table
+from skcalib.costs.log import LoggedCosts
 from skcalib.data.hashing import uniform
 from skcalib.data.splitting import tuning_folds
 from skcalib.data.training_set import TrainingSet
@@ -15,13 +17,13 @@ from skcalib.utils.compat import take_rows
 
 #: Added to costs, in their unit, so that their logarithms and the scores for them are finite.
 COST_FLOOR = 1e-3
-_N_FOLDS = 5
+N_FOLDS = 5
 # More held-out rows than this hardly change a number of rounds or a blend.
 _ENOUGH_HELD_OUT = 3_000
 # The same, for the rows outside the commonest class.
 _ENOUGH_RARE_HELD_OUT = 200
 # Fewer rows than this cannot spare any.
-_FEWEST_ROWS = 25
+FEWEST_ROWS = 25
 # Undersampling keeps this many rows of the commonest class, this many for each other row, and
 # enough that one of them stands for at most a 200th of the dearest mistake.
 _KEPT_ROWS, _KEPT_PER_RARE_ROW, _KEPT_PER_MISTAKE = 2_000, 20, 200
@@ -71,6 +73,8 @@ class Task:
     report: Callable[[str], bool]
     #: After undersampling, each class's share of all rows over its share of these.
     prior_ratios: np.ndarray | None = None
+    #: For a log, the rows that each of the costs stands for: 0 if it was not measured.
+    importances: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -80,7 +84,7 @@ class Task:
         categorical: list[int],
         seed: int,
         report: Callable[[str], bool],
-    ) -> tuple["Task", np.ndarray]:
+    ) -> tuple[Task, np.ndarray]:
         """The task of estimating the costs, and the user's column of each of its actions."""
         rows = np.flatnonzero(data.weights)
         shares = data.weights[rows] / data.weights.sum()
@@ -94,7 +98,7 @@ class Task:
         task = cls(inputs, rows, categorical, weights, costs[order].T, None, folds, seed, report)
         return task, order
 
-    def of_classes(self, data: TrainingSet) -> tuple["Task", np.ndarray]:
+    def of_classes(self, data: TrainingSet) -> tuple[Task, np.ndarray]:
         """The task of estimating the labels' probabilities, and the outcome behind each class."""
         assert data.labels is not None
         outcomes, first, codes = np.unique(
@@ -119,6 +123,22 @@ class Task:
         )
         return task, outcomes[order]
 
+    def of_log(self, log: LoggedCosts, order: np.ndarray) -> tuple[Task, float, float]:
+        """The task of estimating a log's costs, and the origin and the unit that they then have."""
+        table, importances = (t[self.rows][:, order] for t in (log.table, importance_table(log)))
+        least = float(table[importances > 0].min())
+        unit = float(table[importances > 0].mean()) - least or 1.0
+        costs = np.where(importances > 0, (table - least) / unit, 0.0).astype(np.float32)
+        return replace(self, costs=costs.astype(np.float64), importances=importances), least, unit
+
+    @cached_property
+    def entry_weights(self) -> np.ndarray:
+        """The weights to learn the targets with: (n, 1) or, for a log, (n, K).
+
+        A flexible model needs no importance weights, which would only add noise.
+        """
+        return self.weights[:, None] * (1 if self.importances is None else self.importances > 0)
+
     @property
     def n_rows(self) -> int:
         return len(self.rows)
@@ -140,7 +160,11 @@ class Task:
     @cached_property
     def mean(self) -> np.ndarray:
         """The best constant estimate."""
-        return self.weights @ self.targets / self.n_rows
+        if self.importances is None:
+            return self.weights @ self.targets / self.n_rows
+        # A pseudo-row at the mean of all, which is 1, serves an action that was never taken.
+        totals = (self.entry_weights * self.targets).sum(axis=0)
+        return (totals + 1) / (self.entry_weights.sum(axis=0) + 1)
 
     @property
     def scored(self) -> np.ndarray:
@@ -153,7 +177,7 @@ class Task:
 
         Four or five folds' models together do as well as a refit. Fewer get one on all rows.
         """
-        return self.held_out + [np.arange(0)] * (len(self.held_out) < _N_FOLDS - 1)
+        return self.held_out + [np.arange(0)] * (len(self.held_out) < N_FOLDS - 1)
 
     def given_rows(self) -> Any:
         """These rows of X as the user gave it, if it was kept."""
@@ -167,13 +191,15 @@ class Task:
 
 def _held_out(data: TrainingSet, rows: np.ndarray, labels: Any, seed: int) -> list[np.ndarray]:
     """Positions in `rows` of as many folds as are needed. Copies of a row share a fold."""
-    if len(rows) < _FEWEST_ROWS:
+    if len(rows) < FEWEST_ROWS:
         return []
     units = rows if data.inputs_recur else data.distinct.hashes[data.distinct.group[rows]]
-    folds, share = tuning_folds(units, _N_FOLDS, seed, labels), _ENOUGH_HELD_OUT / len(rows)
+    folds, share = tuning_folds(units, N_FOLDS, seed, labels), _ENOUGH_HELD_OUT / len(rows)
     if labels is not None:
-        share = max(share, _ENOUGH_RARE_HELD_OUT / max(len(rows) - np.bincount(labels).max(), 1))
-    n_folds = min(int(np.ceil(share * _N_FOLDS)), _N_FOLDS)
+        share = max(
+            share, _ENOUGH_RARE_HELD_OUT / max(len(rows) - int(np.bincount(labels).max()), 1)
+        )
+    n_folds = min(int(np.ceil(share * N_FOLDS)), N_FOLDS)
     held_out = [np.flatnonzero(folds == fold) for fold in range(n_folds)]
     return [fold for fold in held_out if 0 < len(fold) < len(rows)]
 

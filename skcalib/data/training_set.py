@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from skcalib.costs.log import LoggedCosts
 from skcalib.data.distinct import DistinctRows
 from skcalib.data.prohibitive import capped_to_mean, prohibitive_actions
 from skcalib.data.rows import Rows
@@ -30,6 +32,8 @@ class TrainingSet:
     labels: np.ndarray | None = field(default=None, kw_only=True)
     #: The user's cost matrix, so that ``table == matrix[labels]``; None for per-example costs.
     matrix: np.ndarray | None = field(default=None, kw_only=True)
+    #: The log that `table` was filled in from.
+    log: LoggedCosts | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(
@@ -40,7 +44,8 @@ class TrainingSet:
         table: np.ndarray,
         labels: np.ndarray | None = None,
         matrix: np.ndarray | None = None,
-    ) -> "TrainingSet":
+        log: LoggedCosts | None = None,
+    ) -> TrainingSet:
         """From an (n, K) table in the user's units."""
         costs = np.array(table.T, order="C")
         costs -= costs.min(axis=0)
@@ -48,7 +53,8 @@ class TrainingSet:
         prohibitive, ordinary = prohibitive_actions(costs, weights)
         unit = float(np.where(prohibitive, ordinary, costs.sum(axis=1)).mean()) or 1.0
         costs /= unit
-        return cls(rows, weights, hashes, costs, unit, table=table, labels=labels, matrix=matrix)
+        given: dict[str, Any] = {"table": table, "labels": labels, "matrix": matrix, "log": log}
+        return cls(rows, weights, hashes, costs, unit, **given)
 
     def capped_costs(self, level: float = 16.0) -> np.ndarray:
         """`costs`, with each prohibitive action's mean cut to `level` ordinary mistakes.

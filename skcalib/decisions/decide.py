@@ -74,6 +74,14 @@ def decide(
     >>> decide(costs, classes=["pass", "check"], capacity={"check": 1}).tolist()
     ['check', 'pass', 'pass']
     """
+    costs, actions = read_estimates(estimates, cost_matrix, classes, available)
+    return actions.take(within_capacity(costs, _read_capacity(capacity, actions), actions))
+
+
+def read_estimates(
+    estimates: Any, cost_matrix: Any, classes: Any, available: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """The expected costs, infinite where not available, and the action of each column."""
     if cost_matrix is None or is_precomputed(cost_matrix):
         costs, names = _read_columns(estimates, classes, "The table of expected costs")
         actions = np.arange(costs.shape[1]) if names is None else names
@@ -89,7 +97,7 @@ def decide(
             read_mask(available, actions, costs if is_one_row else estimates), costs, np.inf
         )
     with_a_choice(costs < np.inf)
-    return actions.take(within_capacity(costs, _read_capacity(capacity, actions), actions))
+    return costs, actions
 
 
 def _read_columns(estimates: Any, classes: Any, name: str) -> tuple[np.ndarray, np.ndarray | None]:
@@ -189,8 +197,8 @@ def _refuse_probabilities(costs: np.ndarray) -> None:
     )
     if len(costs) and is_near and are_probabilities(costs[:1000]).all():
         raise ValueError(
-            "These rows sum to 1, like probabilities, but without cost_matrix decide would take "
-            "the smallest. Pass the cost_matrix or, if they are expected costs, "
+            "These rows sum to 1, like probabilities, but without cost_matrix the smallest would "
+            "be taken. Pass the cost_matrix or, if they are expected costs, "
             'cost_matrix="precomputed".'
         )
 

@@ -117,7 +117,7 @@ class MaxRate(NamedTuple):
     level: float
 
     @classmethod
-    def of(cls, limit: Limit, outcomes: np.ndarray | None, actions: np.ndarray) -> "MaxRate":
+    def of(cls, limit: Limit, outcomes: np.ndarray | None, actions: np.ndarray) -> MaxRate:
         """The limit on these classes and actions. `outcomes` is None when there are no labels."""
         taken = _mask(limit.action, actions, limit, "actions")
         if limit.truth is None:

@@ -29,7 +29,7 @@ class Multiplier(NamedTuple):
     size: float = 0.0
     offset: float = 0.0
 
-    def times(self, factor: float) -> "Multiplier":
+    def times(self, factor: float) -> Multiplier:
         """The multiplier, `factor` times as large."""
         return Multiplier(factor * self.size, self.offset)
 

@@ -68,12 +68,9 @@ def fit_blend(estimators: dict[str, Any], announce: Callable[[str], None], task:
     scaling = Scaling.fit(task.inputs.table, task.categorical)
     held_out = task.held_out[: max(_TREES.affordable_folds(task), _FEWEST_FOLDS)]
     task = replace(task, inputs=_with_scaled(task.inputs, scaling), held_out=held_out)
-    members = _built_in(task)
+    members = built_in(task)
     members |= {name: partial(fit_foreign, estimator) for name, estimator in estimators.items()}
-    fits = {}
-    for name, member in members.items():
-        announce(f"fitting {name}")
-        fits[name] = member(task)
+    fits = fit_members(task, members, announce)
     pool, shares = _pool(task, fits)
     estimates = pool(np.array([fits[name].out_of_fold for name in shares]))
     pooled = Pooled({name: fits[name].model for name in shares}, pool)
@@ -81,6 +78,27 @@ def fit_blend(estimators: dict[str, Any], announce: Callable[[str], None], task:
     return Estimated(
         blend, estimates, task, _summary(task, fits, dict.fromkeys(fits, 0.0) | shares)
     )
+
+
+def fit_members(
+    task: Task, members: dict[str, Member], announce: Callable[[str], None]
+) -> dict[str, Fitted]:
+    """Each member's fit. On a log, the forest comes last and learns from the others."""
+    fits: dict[str, Fitted] = {}
+    is_log = task.importances is not None
+    for name in sorted(members, key=lambda name: is_log and name == "forest"):
+        announce(f"fitting {name}")
+        is_pupil = is_log and name == "forest"
+        fits[name] = fit_forest(task, _completed(task, fits)) if is_pupil else members[name](task)
+    return {name: fits[name] for name in members}
+
+
+def _completed(task: Task, fits: dict[str, Fitted]) -> list[np.ndarray]:
+    """For each fold, a log's costs with the holes filled by models that did not see that fold."""
+    teachers = [fit for fit in fits.values() if fit.by_model]
+    pool = LinearPool.fit(task, np.array([fit.out_of_fold for fit in teachers]))
+    folds = zip(*(fit.by_model or () for fit in teachers), strict=True)
+    return [np.where(task.entry_weights, task.costs, pool(np.array(each))) for each in folds]
 
 
 def _with_scaled(inputs: Inputs, scaling: Scaling | TfIdf) -> Inputs:
@@ -117,10 +135,13 @@ def _fit_boosting(task: Task) -> Fitted:
     leaves = int(np.clip(task.n_rows**0.5 / 4, *_LEAVES))
     model, by_model = boost_means(task, replace(_TREES, max_leaf_nodes=leaves))
     gains = np.zeros(task.inputs.table.shape[1]) + model.trees.gains()
-    return Fitted(model, out_of_fold(task, by_model), gains)
+    return Fitted(
+        model, out_of_fold(task, by_model), gains, None if task.importances is None else by_model
+    )
 
 
-def _built_in(task: Task) -> dict[str, Member]:
+def built_in(task: Task) -> dict[str, Member]:
+    """Our own members that suit a task, by name."""
     members: dict[str, Member] = {
         "boosting": _fit_boosting,
         "forest": fit_forest,

@@ -113,6 +113,14 @@ def _fit(estimator: Any, task: Task, rows: np.ndarray, reads_scaled: bool) -> Fo
     inputs, targets, weights = _take(task.inputs, rows), task.targets[rows], task.weights[rows]
     X = inputs.scaled if reads_scaled else inputs.given
     weights = weights if np.ptp(weights) else np.ones(len(rows))
+    if task.importances is not None:
+        if not is_regressor(estimator):
+            raise ValueError(
+                f"A log shows no row's best action, so {type(estimator).__name__} has no classes "
+                "to learn. Give the ensemble a regressor."
+            )
+        targets = np.where(task.importances[rows] > 0, targets, np.nan)
+        return Foreign(Regressors.fit(estimator, X, targets, weights), None, reads_scaled)
     # Without labels, a row's class is its cheapest action.
     classes = targets.argmin(axis=1) if task.labels is None else task.labels[rows]
     present, classes = np.unique(classes, return_inverse=True)

@@ -1,7 +1,7 @@
 """Extremely randomised trees, kept in a few small arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -47,7 +47,7 @@ class Forest:
         as_bytes = stacked.view(f"V{stacked[0].nbytes}").ravel()
         _, first, value_rows = np.unique(as_bytes, return_index=True, return_inverse=True)
         of_trees = np.split(value_rows, np.cumsum([len(values) for values in leaf_values])[:-1])
-        roots, *splits = zip(*map(_splits, trees, of_trees), strict=True)
+        roots, *splits = zip(*map(_splits, trees, of_trees, strict=True), strict=True)
         offsets = np.cumsum([0, *map(len, splits[0])])[:-1]
         columns, exact, children = map(np.concatenate, splits)
         # Rounded down, so that every float32 value stays on its side.
@@ -77,16 +77,18 @@ class Forest:
         return FlatTrees(roots, splits, self.values, np.zeros_like(roots), self.values.shape[1])
 
 
-def fit_forest(task: Task) -> Fitted:
+def fit_forest(task: Task, tables: Sequence[np.ndarray] = ()) -> Fitted:
     """Each fold's trees estimate its rows, and then take those into their leaves.
 
-    That does nearly as well as a second forest on all rows, in half the time.
+    That does nearly as well as a second forest on all rows, in half the time. A tree needs every
+    action's cost, so for a log each fold gets one of the completed `tables`.
     """
     count = min(_MOST_TREES, _MOST_TREES_TIMES_ROWS // min(task.n_rows, _MOST_ROWS), task.n_rows)
     grown, estimates = [], []
     for number, held_out in enumerate(task.left_out):
         task.report(f"fold {number + 1} of {len(task.left_out)}")
-        own = _grow(task, held_out, max(count // len(task.left_out), 1), number)
+        taught = replace(task, costs=tables[number]) if tables else task
+        own = _grow(taught, held_out, max(count // len(task.left_out), 1), number)
         estimates.append(np.mean([estimate for _, _, estimate in own], axis=0))
         grown += own
     trees, values, _ = zip(*grown, strict=True)

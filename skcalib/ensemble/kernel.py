@@ -15,7 +15,7 @@ from skcalib.convex.features.mapped import map_rows
 from skcalib.convex.metric import learn_metric
 from skcalib.data.rows import Rows
 from skcalib.data.task import Inputs, Task
-from skcalib.ensemble.member import Fitted, by_column, by_fold, in_threads, sample
+from skcalib.ensemble.member import Fitted, by_column, by_fold, by_measured_rows, in_threads, sample
 from skcalib.utils.parts import part
 
 # An exact solve takes time n³ and stores its rows, so both their number and entries are limited.
@@ -98,9 +98,9 @@ def _pilot(task: Task, held_out: np.ndarray) -> tuple[Any, np.ndarray]:
     both = task.inputs.scaled[np.r_[rows, held_out]]
     Z = embedded(both, _with_width(both, metric))
     gram, across = np.split(_kernel(Z, Z[: len(rows)]), [len(rows)])
-    residuals, weights = task.targets[held_out] - task.mean, task.weights[held_out]
+    residuals, weights = task.targets[held_out] - task.mean, task.entry_weights[held_out]
     errors = (across @ _solve(task, rows, gram, penalty) - residuals for penalty in _PENALTIES)
-    return metric, np.array([weights @ np.square(each).sum(axis=1) for each in errors])
+    return metric, np.array([(weights * np.square(each)).sum() for each in errors])
 
 
 def _learn_metric(task: Task, rows: np.ndarray) -> Any:
@@ -132,14 +132,27 @@ def _fit(task: Task, rows: np.ndarray, metric: Any, penalty: float) -> KernelRid
         roots = np.sqrt(task.weights[rows, None])
         features, residuals = _kernel(Z, points) * roots, (task.targets[rows] - task.mean) * roots
         norms = _kernel(points, points) + _JITTER * np.eye(_LANDMARKS)
-        coef = np.linalg.solve(features.T @ features + penalty * norms, features.T @ residuals)
+
+        def solve(among: Any, columns: Any) -> np.ndarray:
+            own = features[among]
+            return np.linalg.solve(own.T @ own + penalty * norms, own.T @ residuals[among, columns])
+
+        coef = by_measured_rows(task, rows, solve)
     return KernelRidge(metric, task.mean, points.astype(np.float32), coef)
 
 
 def _solve(task: Task, rows: np.ndarray, gram: np.ndarray, penalty: float) -> np.ndarray:
     # A heavy row is fitted no closer than float32 can factorise.
     ridges = np.clip(penalty / task.weights[rows], _PENALTIES[0], 1e6)
-    return ridge_solve(gram, ridges, task.targets[rows] - task.mean)
+    residuals = task.targets[rows] - task.mean
+
+    def solve(among: Any, columns: Any) -> np.ndarray:
+        coef = np.zeros_like(residuals[:, columns], gram.dtype)
+        if len(own := residuals[among, columns]):
+            coef[among] = ridge_solve(gram[among][:, among], ridges[among], own)
+        return coef
+
+    return by_measured_rows(task, rows, solve)
 
 
 def _matern(points: Any) -> Callable[[Any], np.ndarray]:

@@ -1,6 +1,7 @@
 """Logistic regression for classes, and ridge regression for costs."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -9,7 +10,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.extmath import row_norms
 
 from skcalib.data.task import Inputs, Task
-from skcalib.ensemble.member import Fitted, by_column, by_fold, in_threads, sample
+from skcalib.ensemble.member import Fitted, by_column, by_fold, by_measured_rows, in_threads, sample
 from skcalib.utils.muting import muted
 from skcalib.utils.parts import part
 
@@ -53,9 +54,16 @@ def _fit(task: Task, rows: np.ndarray) -> Linear:
     rows = sample(task, rows, _MOST_ROWS)
     X, weights = task.inputs.scaled[rows].astype(np.float64), task.weights[rows]
     if task.labels is None:
-        ridge = Ridge(max(row_norms(X, squared=True).mean(), 1.0))
-        ridge.fit(X, task.targets[rows], weights)
-        return Linear(ridge.coef_.T, ridge.intercept_, gives_logits=False)
+        alpha = max(row_norms(X, squared=True).mean(), 1.0)
+
+        def solve(among: Any, columns: Any) -> np.ndarray:
+            if not len(targets := task.targets[rows][among, columns]):
+                return np.r_[np.zeros((X.shape[1], 1)), [task.mean[columns]]]
+            ridge = Ridge(alpha).fit(X[among], targets, weights[among])
+            return np.vstack([ridge.coef_.T.reshape(X.shape[1], -1), ridge.intercept_])
+
+        found = by_measured_rows(task, rows, solve)
+        return Linear(found[:-1], found[-1], gives_logits=False)
     width, classes = task.targets.shape[1], np.unique(task.labels[rows])
     coef, intercept = np.zeros((X.shape[1], width)), np.full(width, _ABSENT)
     intercept[classes] = 0.0

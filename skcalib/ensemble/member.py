@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from skcalib.data.task import Model, Task
 from skcalib.utils.threads import n_threads, serial_blas
-
-T = TypeVar("T")
 
 
 class Fitted(NamedTuple):
@@ -20,6 +18,8 @@ class Fitted(NamedTuple):
     out_of_fold: np.ndarray
     #: How much the model relies on each column of the table, in any unit; None if it cannot say.
     importances: np.ndarray | None = None
+    #: For a log, the estimates on all rows of each model of `task.left_out`, if those are cheap.
+    by_model: list[np.ndarray] | None = None
 
 
 class Member(Protocol):
@@ -29,10 +29,23 @@ class Member(Protocol):
         """Fit on the task's rows and folds."""
 
 
-def in_threads(function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+def in_threads[T](function: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
     """`function` of each item. Separate small fits use the cores better than BLAS within one."""
     with ThreadPoolExecutor(n_threads()) as pool, serial_blas():
         return list(pool.map(function, items))
+
+
+def by_measured_rows(
+    task: Task, rows: np.ndarray, solve: Callable[[Any, Any], np.ndarray]
+) -> np.ndarray:
+    """`solve(among, columns)`, side by side: once for all targets or, in a log, once for each.
+
+    `among` picks those of the `rows` on which the `columns` were measured.
+    """
+    if task.importances is None:
+        return solve(slice(None), slice(None))
+    masks = enumerate(task.importances[rows].T)
+    return np.hstack([solve(np.flatnonzero(mask), slice(at, at + 1)) for at, mask in masks])
 
 
 def by_fold(task: Task, estimates: Iterable[np.ndarray]) -> np.ndarray:

@@ -9,8 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.utils import gen_batches
 
-from skcalib.boosting.objectives import LogLoss, Poisson
+from skcalib.boosting.objectives import objective_of
 from skcalib.data.rows import Rows
 from skcalib.data.task import COST_FLOOR, Inputs, Task
 from skcalib.ensemble.member import Fitted, by_fold
@@ -31,6 +32,7 @@ _N_CHECKS = 10
 _LARGEST_LOG_COST = 5.0
 # A layer's values are held this many times over.
 _ARRAYS = 4
+_BLOCK = 2_000
 
 
 @part("networks")
@@ -58,7 +60,7 @@ class Networks:
         return self.estimates(Rows(inputs.scaled).join(of_block, width=width).T)
 
     @cached_property
-    def _in_float64(self) -> "Networks":
+    def _in_float64(self) -> Networks:
         return replace(self, weights=[each.astype(np.float64) for each in self.weights])
 
     def outputs(self, X: np.ndarray, which: slice = slice(None)) -> np.ndarray:
@@ -91,14 +93,16 @@ def fit_networks(task: Task) -> Fitted:
     # Drawing a mask at every step would take as long as the step.
     masks = (rng.random((31, size, units)) > _DROPOUT) / np.float32(1 - _DROPOUT)
     targets = (task.targets + COST_FLOOR * (task.labels is None)).astype(np.float32)
-    objective = (Poisson if task.labels is None else LogLoss)(task.targets, task.weights)
+    counted = (task.entry_weights > 0).astype(np.float32)
+    objective = objective_of(task)
     optimiser, lowest, kept, best = _AdamW(model), np.inf, model.parameters, task.targets[:0]
     with serial_blas():
         for steps in np.array_split(np.arange(n_steps), _N_CHECKS):
             for step in steps:
                 rows, dropout = batches[step], list(masks[rng.integers(len(masks), size=2)])
                 share = min((step + 1) / _WARM_UP, (n_steps - step) / (1 - _WARM_UP)) / n_steps
-                optimiser.step(_gradients(model, X[rows], targets[rows], dropout), _RATE * share)
+                gradients = _gradients(model, X[rows], targets[rows], counted[rows], dropout)
+                optimiser.step(gradients, _RATE * share)
             folds = enumerate(task.held_out)
             outputs = by_fold(task, (model.outputs(X[r], slice(f, f + 1))[0] for f, r in folds))
             loss = objective.held_out_loss(outputs, task.scored) if task.held_out else 0.0
@@ -108,7 +112,11 @@ def fit_networks(task: Task) -> Fitted:
                 break
     for parameter, value in zip(model.parameters, kept, strict=True):
         parameter[:] = value
-    return Fitted(model, model.estimates(best))
+    by_model = None
+    if task.importances is not None:
+        blocks = (model.outputs(X[rows]) for rows in gen_batches(len(X), _BLOCK))
+        by_model = list(model.estimates(np.concatenate(list(blocks), axis=1)))
+    return Fitted(model, model.estimates(best), by_model=by_model)
 
 
 def _initial(task: Task, rng: np.random.Generator) -> Networks:
@@ -136,7 +144,11 @@ def _batches(
 
 
 def _gradients(
-    model: Networks, X: np.ndarray, targets: np.ndarray, dropout: list[np.ndarray]
+    model: Networks,
+    X: np.ndarray,
+    targets: np.ndarray,
+    counted: np.ndarray,
+    dropout: list[np.ndarray],
 ) -> list[np.ndarray]:
     """Of the log loss or the Poisson loss, in the order of `model.parameters`."""
     X = X - model.centre
@@ -148,6 +160,7 @@ def _gradients(
         slopes.append((gates + values * (1 - gates)) * mask)
         layers.append(values * mask)
     errors = model.estimates(layers[-1] @ model.weights[-1] + model.biases[-1]) - targets
+    errors *= counted
     # Products of tinier errors are denormal numbers, which are a hundred times slower.
     errors[np.abs(errors) < 1e-10] = 0.0
     of_weights, of_biases = [], []

@@ -36,7 +36,7 @@ class Repeats:
     strength: float
 
     @classmethod
-    def fit(cls, task: Task, out_of_fold: np.ndarray) -> "Repeats | None":
+    def fit(cls, task: Task, out_of_fold: np.ndarray) -> Repeats | None:
         """With the strength of least leave-one-out log loss; None if repeats teach nothing."""
         if task.labels is None or task.n_rows > _MOST_ROWS:
             return None

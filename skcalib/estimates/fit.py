@@ -36,6 +36,10 @@ def fit_readout(template: Any, examples: Examples, inherits: bool) -> tuple[list
     `inherits` says that the costs are those of one of our estimators inside the template.
     """
     X, labels, spec = examples.X, examples.labels, examples.spec
+    if is_regressor(template) and examples.log is not None:
+        table = examples.at_worst_where_untried(examples.table)
+        regressors = Regressors.fit(template, X, table, examples.weights, examples.groups)
+        return regressors.models, Readout(regressors=regressors)
     if is_regressor(template):
         table, weights = examples.completed()
         targets, least = _regression_targets(table)

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.utils import get_tags
+from sklearn.utils import get_tags, indexable
 
 from skcalib.costs.spec import CostSpec
 from skcalib.decisions.pricing import normalised
@@ -17,6 +17,7 @@ from skcalib.models.layers import parts, unwrap
 from skcalib.models.protocols import HasSumZeroScores, PredictsCosts, PredictsOutcomes
 from skcalib.models.running import own_costs
 from skcalib.theory.loss import Loss
+from skcalib.utils.compat import take_rows
 from skcalib.utils.parts import part
 
 #: Costs implied by scores differ by at most this factor: φ′ vanishes on a hopeless action.
@@ -78,7 +79,10 @@ class Classifier:
 @part("regressors")
 @dataclass(frozen=True)
 class Regressors:
-    """One fitted regressor, or one for each target if it has a single output."""
+    """One fitted regressor, or one for each target if it has a single output or rows of its own.
+
+    A number stands for a target that does not vary.
+    """
 
     models: list[Any]
 
@@ -86,19 +90,34 @@ class Regressors:
     def fit(
         cls, template: Any, X: Any, targets: np.ndarray, weights: np.ndarray, groups: Any = None
     ) -> Self:
-        """Fit clones to the (n, width) targets."""
+        """Fit clones to the (n, width) targets. Each is learnt from the rows where it is finite."""
+        if not (measured := np.isfinite(targets) & (weights > 0)[:, None])[weights > 0].all():
+            X, groups = indexable(X, groups)
+
+            def fit(column: np.ndarray, rows: np.ndarray) -> Any:
+                if len(np.unique(column[rows])) < 2:
+                    return float(column[rows][0] if len(rows) else targets[measured].max())
+                own = None if groups is None else take_rows(groups, rows)
+                features = take_rows(X, rows)
+                return fit_weighted(template, features, column[rows], weights[rows], groups=own)
+
+            return cls(list(map(fit, targets.T, map(np.flatnonzero, measured.T), strict=True)))
         columns = [targets] if get_tags(template).target_tags.multi_output else targets.T
         return cls([fit_weighted(template, X, each, weights, groups=groups) for each in columns])
 
     def predict(self, X: Any) -> np.ndarray:
         """The (n, width) estimates."""
-        return _finite(np.column_stack([each.predict(X) for each in self.models]), self.models[0])
+        columns = [
+            np.full(n_rows(X), each) if isinstance(each, float) else _finite(each.predict(X), each)
+            for each in self.models
+        ]
+        return np.column_stack(columns)
 
 
 def outcome_model(model: Any) -> Any:
     """The estimator of ours inside a fitted model, if it gives class probabilities."""
     estimator, _ = unwrap(model)
-    # From Python 3.12 a protocol also matches a method that `available_if` has withdrawn.
+    # A protocol also matches a method that `available_if` has withdrawn.
     offers = isinstance(estimator, PredictsOutcomes) and hasattr(estimator, "predict_outcomes")
     return estimator if offers and estimator.outcomes_ is not None else None
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from numbers import Real
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from sklearn import get_config
@@ -20,10 +20,8 @@ from skcalib.metrics.functions import cost_score
 from skcalib.utils.compat import CallbackSupport, Interval, callback_management_context
 from skcalib.utils.formats import Stored
 
-Fit = TypeVar("Fit", bound=Callable[..., Any])
 
-
-def atomic(fit: Fit) -> Fit:
+def atomic[Fit: Callable[..., Any]](fit: Fit) -> Fit:
     """Check the parameters, start a `fit` from a clean slate, and undo it if it fails."""
 
     @wraps(fit)

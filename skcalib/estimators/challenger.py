@@ -130,10 +130,11 @@ class Challenger(TransparentWrapper):
         spec, table = cost_table(self.estimator_, X, y, None, options.costs)
         weights = spec.reweighted(y, read_weights(options.sample_weight, table))
         self._view = NumericView.fit(X)
-        scaled = self._view.transform(X)
+        scaled, log = self._view.transform(X), spec.log(y)
         for rows in parts:
             control = CostSensitiveLLWClassifier(cost_matrix="precomputed")
-            control.fit(scaled[rows], table[rows], weights[rows]).classes_ = spec.actions
+            target = (table if log is None else log)[rows]
+            control.fit(scaled[rows], target, weights[rows]).classes_ = spec.actions
             self.controls_.append(control)
 
     def _parts(self, y: Any, groups: Any) -> list[np.ndarray]:

@@ -12,6 +12,7 @@ from skcalib.ensemble.fit import BUILT_IN, fit_blend
 from skcalib.ensemble.foreign import check_estimators
 from skcalib.estimators.progress import Progress
 from skcalib.estimators.trees import TreeClassifier
+from skcalib.metrics.logged import LogRecord
 from skcalib.theory.phi import Phi
 
 
@@ -47,7 +48,8 @@ class SimplexEnsembleClassifier(TreeClassifier):
         Each member's share of the blend. They sum to 1.
     member_costs_ : dict of str to float
         Each member's out-of-fold cost above each row's minimum, in the user's units: an estimate.
-        Under 25 rows nothing is held out, and it is the training cost.
+        Under 25 rows nothing is held out, and it is the training cost. For a log, it is above the
+        least logged cost.
     members_ : dict of str to model
         The members of non-zero weight. They see encoded columns and renumbered classes.
     feature_importances_ : ndarray of shape (d,)
@@ -101,7 +103,7 @@ class SimplexEnsembleClassifier(TreeClassifier):
     def _named(self) -> dict[str, Any]:
         try:
             return dict(self.estimators)
-        except (TypeError, ValueError):  # It is for `fit` to say what is wrong.
+        except TypeError, ValueError:  # It is for `fit` to say what is wrong.
             return {}
 
     def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
@@ -112,10 +114,19 @@ class SimplexEnsembleClassifier(TreeClassifier):
         blend: Any = fit.model
         self.members_ = blend.pooled.models
         self.weights_, estimates, rows, self.feature_importances_ = fit.details
-        assert data.table is not None
-        costs, weights = shift(data.table[fit.task.rows[rows]]), fit.task.true_weights[rows]
         self.member_costs_ = {}
+        rows, weights = fit.task.rows[rows], fit.task.true_weights[rows]
         for name, each in estimates.items():
-            paid = chosen(costs, self._model.shifted_costs(each).argmin(axis=1))
-            self.member_costs_[name] = float(np.average(paid, weights=weights))
+            columns = self._model.shifted_costs(each).argmin(axis=1)
+            self.member_costs_[name] = _mean_cost(data, rows, columns, weights)
         progress.announce("weights: " + ", ".join(f"{n} {w:.2f}" for n, w in self.weights_.items()))
+
+
+def _mean_cost(data: TrainingSet, rows: np.ndarray, columns: np.ndarray, weights: Any) -> float:
+    if data.log is not None:
+        log = data.log[rows]
+        # A forbidden choice is charged as the log's own, since the members see no mask.
+        columns = np.where(chosen(log.available, columns), columns, log.columns)
+        return LogRecord.of(log, columns, weights, None).shifted().mean_cost()
+    assert data.table is not None
+    return float(np.average(chosen(shift(data.table[rows]), columns), weights=weights))

@@ -16,7 +16,7 @@ from skcalib.inputs.labels import read_truths
 _N_FOLDS = 4
 
 #: Expected costs and class probabilities.
-Estimates = tuple[np.ndarray, np.ndarray]
+type Estimates = tuple[np.ndarray, np.ndarray]
 
 
 def needs_probabilities(limits: Sequence[Limit]) -> bool:

@@ -20,8 +20,10 @@ from skcalib.convex.settings import ConvexSettings
 from skcalib.convex.solvers.convex_program import ConvexProgram
 from skcalib.convex.solvers.native import is_native
 from skcalib.convex.solvers.problem import Start, Stopping
+from skcalib.data.examples import Examples
 from skcalib.data.rows import DaskRows, canonical, is_dask
 from skcalib.data.training_set import TrainingSet
+from skcalib.ensemble.completion import estimated_table
 from skcalib.estimators.progress import Progress
 from skcalib.estimators.sum_zero import SumZeroClassifier
 from skcalib.theory.calibration import as_loss
@@ -264,6 +266,9 @@ class CostSensitiveLLWClassifier(SumZeroClassifier):
             learn_metric=self.learn_metric,
             program=ConvexProgram(self.penalty, self.constraints) if uses_cvxpy else None,
         )
+
+    def _table_from_log(self, examples: Examples, seed: int) -> np.ndarray:
+        return estimated_table(examples, seed)
 
     def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
         settings = replace(

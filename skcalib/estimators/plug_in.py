@@ -30,7 +30,7 @@ from skcalib.models.protocols import HasCosts
 from skcalib.utils.compat import HasMethods
 
 
-def _has_probabilities(model: "PlugInCostClassifier") -> bool:
+def _has_probabilities(model: PlugInCostClassifier) -> bool:
     if model.__sklearn_is_fitted__():
         return model._readout.classifier is not None
     return not (is_regressor(model._template()) or model._takes_table())
@@ -69,7 +69,8 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
     classes_, outcomes_, cost_matrix_, class_prior_
         As for `CostSensitiveLLWClassifier`. `cost_matrix_` is None for a formula.
     estimators_ : list
-        The fitted estimator, or one for each action if a regressor has a single output.
+        The fitted estimator, or one for each action if a regressor has a single output or `y` is a
+        log. There, an action of constant cost has that number in its place.
     """
 
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -123,7 +124,9 @@ class PlugInCostClassifier(MetaEstimatorMixin, CostSensitiveClassifier):
             examples = Examples.of(*stated, X, y, sample_weight, costs, groups)
             self._adopt(examples)
             assumed = self._training_prior(examples.spec)
-            template = self._template(costs_vary_within_classes(examples))
+            template = self._template(
+                examples.labels is None or costs_vary_within_classes(examples)
+            )
             self.estimators_, readout = fit_readout(template, examples, self.cost_matrix is None)
             self._readout = under_prior(readout, examples.spec, assumed, examples)
             self.training_fingerprint_ = Fingerprint.of(X, examples.y, examples.spec)

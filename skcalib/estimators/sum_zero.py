@@ -45,8 +45,8 @@ class SumZeroClassifier(CostSensitiveClassifier):
         ----------
         X : array-like or sparse matrix of shape (n, d)
             Features.
-        y : array-like of shape (n,) or (n, K)
-            Labels or, with ``cost_matrix="precomputed"``, the cost of each action on each row.
+        y : array-like of shape (n,) or (n, K), or LoggedCosts
+            Labels, a log or, with ``cost_matrix="precomputed"``, each action's cost on each row.
         sample_weight : array-like of shape (n,), optional
             Row weights.
         costs : array-like of shape (n, K), optional
@@ -65,12 +65,16 @@ class SumZeroClassifier(CostSensitiveClassifier):
             features = self._read_X(X, reset=True)
             examples = Examples.of(self.cost_matrix, self.class_prior, X, y, sample_weight, costs)
             self._adopt(examples)
-            (table, weights), hashes = examples.completed(), row_hashes(features)
+            seed, hashes, log = seed_of(self.random_state), row_hashes(features), examples.log
+            if log is None:
+                table, weights = examples.completed()
+            else:
+                table, weights = self._table_from_log(examples, seed), examples.weights
             data = TrainingSet.of(
-                as_rows(features), weights, hashes, table, examples.labels, self.cost_matrix_
+                as_rows(features), weights, hashes, table, examples.labels, self.cost_matrix_, log
             )
-            self.calibration_bound_ = self._calibration_bound(table)
-            self._fit_scores(data, X, seed_of(self.random_state), progress)
+            self.calibration_bound_ = self._calibration_bound(table, log is not None)
+            self._fit_scores(data, X, seed, progress)
             self.training_fingerprint_ = Fingerprint.of(features, examples.y, examples.spec, hashes)
         return self
 
@@ -133,11 +137,15 @@ class SumZeroClassifier(CostSensitiveClassifier):
     def _fit_scores(self, data: TrainingSet, given: Any, seed: int, progress: Progress) -> None:
         raise NotImplementedError
 
-    def _calibration_bound(self, table: np.ndarray) -> CalibrationBound:
+    def _table_from_log(self, examples: Examples, seed: int) -> np.ndarray:
+        """A table without holes. The trees learn from the log itself, so any will do for them."""
+        return examples.with_action_means()
+
+    def _calibration_bound(self, table: np.ndarray, is_estimated: bool) -> CalibrationBound:
         if self.cost_matrix_ is not None:
             return CalibrationBound(self.phi, self.cost_matrix_)
         # With benefits, a stated upper limit alone does not limit the spread within a row.
-        stated = self.max_cost is not None and self.cost_range_[0] >= 0
+        stated = self.max_cost is not None and self.cost_range_[0] >= 0 and not is_estimated
         return CalibrationBound(
             self.phi,
             max_cost=self.max_cost if stated else shift(table).max(),

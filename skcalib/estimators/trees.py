@@ -23,9 +23,9 @@ MAX_CLASSES = 2_000
 
 
 def _has_outcomes(estimator: Any) -> bool:
-    if is_precomputed(estimator.cost_matrix):
+    if is_precomputed(estimator.cost_matrix) or getattr(estimator, "outcomes_", ()) is None:
         raise AttributeError(
-            'With cost_matrix="precomputed" there are no labels, so no outcomes to predict.'
+            'With cost_matrix="precomputed" or a log there are no labels, so no outcomes.'
         )
     return True
 

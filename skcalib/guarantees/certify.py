@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skcalib.costs.spec import CostSpec
-from skcalib.guarantees.evidence import Evidence
+from skcalib.guarantees.logged import evidence_of
 from skcalib.guarantees.observe import observe, with_cells
 from skcalib.guarantees.options import Options, is_column, is_model, refuse_subgroups
 from skcalib.guarantees.reporting.assembly import make_certificate
@@ -46,8 +46,10 @@ def certify(
         What is judged is its own `predict`. Any classifier will do, given its costs.
     X, y : array-like
         Held-out rows that did not shape the model. Our estimators refuse their training rows.
+        `y` may be a `LoggedCosts`.
     baseline : fitted model, function of X, array-like of shape (n,) or one action, optional
-        The rule to beat, or its decisions. By default, the best constant action.
+        The rule to beat, or its decisions; for a log's own rule, its `action`. By default, the
+        best constant action.
     limits : Limit or list of Limit, optional
         Rates to check. Each has its own bound.
     class_prior : dict or array-like, optional
@@ -121,8 +123,8 @@ def certify_decisions(
 
     Parameters
     ----------
-    y : array-like of shape (n,) or (n, K)
-        True labels or, with ``cost_matrix="precomputed"``, the cost table.
+    y : array-like of shape (n,) or (n, K), or LoggedCosts
+        True labels, a log or, with ``cost_matrix="precomputed"``, the cost table.
     decisions : array-like of shape (n,)
         The action taken on each row.
     cost_matrix, costs
@@ -151,6 +153,6 @@ def certify_decisions(
     if spec.zero_one and is_column(baseline):  # It may name a class that these rows lack.
         theirs = CostSpec.resolve(None, y, decisions=baseline).actions
         spec = CostSpec.resolve(None, y, decisions=np.fromiter([*spec.actions, *theirs], object))
-    evidence = Evidence.of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")
+    evidence = evidence_of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")
     evidence = evidence.against(baseline)
     return make_certificate(evidence if cells is None else with_cells(evidence, cells), options)

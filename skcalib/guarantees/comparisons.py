@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skcalib.guarantees.evidence import Evidence
+from skcalib.guarantees.logged import LoggedEvidence
 from skcalib.inputs.labels import plain
 
 
@@ -30,45 +31,34 @@ def saving(evidence: Evidence, error: float) -> Saving | None:
         bound = least_surplus(evidence, theirs, own, error)
     else:
         bound = _saving_over_constants(evidence, int(theirs[0]), error)
-    estimate = mean_surplus(evidence, theirs, own)
-    unknown = np.isnan(evidence.paid(theirs) - evidence.paid(own)) & (theirs != own)
-    return Saving(None if np.isnan(estimate) else estimate, bound, name, int(unknown.sum()))
-
-
-def mean_surplus(evidence: Evidence, first: np.ndarray, second: np.ndarray) -> float:
-    """An estimate of what the `first` rule costs above the `second`; NaN if holes hide it all.
-
-    Only rows on which the two differ tell anything, so the measured ones stand for all of those.
-    """
-    differ, mean = first != second, evidence.sample.mean
-    share = mean(differ.astype(np.float64))
-    return share and share * mean(
-        np.where(differ, evidence.paid(first) - evidence.paid(second), np.nan)
-    )
+    estimate, unknown = evidence.mean_surplus(theirs, own), evidence.n_uncompared(theirs, own)
+    return Saving(None if np.isnan(estimate) else estimate, bound, name, unknown)
 
 
 def least_surplus(evidence: Evidence, first: np.ndarray, second: np.ndarray, error: float) -> float:
     """A lower bound on what the `first` rule costs above the `second`."""
-    spread = evidence.cost_range.spread
-    return evidence.sample.lower(-evidence.surplus(second, first), -spread, spread, error)
+    pair = second, first
+    return 0.0 - evidence.upper(evidence.surplus(*pair), evidence.reach(*pair), error)
 
 
 def best_constant(evidence: Evidence, among: np.ndarray | None = None) -> int | None:
     """The action that is cheapest on these rows, of those allowed on all of them."""
     actions = _constants(evidence, among)
-    means = np.array([evidence.sample.mean(evidence.table[:, action]) for action in actions])
+    always = (np.full_like(evidence.columns, action) for action in actions)
+    means = np.array([evidence.mean_cost(columns, at_best=True) for columns in always])
     return None if np.isnan(means).all() else int(actions[np.nanargmin(means)])
 
 
 def curve_bound(evidence: Evidence, error: float) -> float:
     """An upper bound on the excess cost, if one of the learning curves is as assumed."""
     assert evidence.learning is not None
-    spread, bounds = evidence.cost_range.spread, []
+    ratio, bounds = evidence.learning.ratio, []
     for full, *copies in evidence.learning.curves:
-        gained = [evidence.surplus(copy.columns, full.columns) for copy in copies]
-        behind = evidence.surplus(evidence.columns, full.columns)
-        values, reach = extrapolated(behind, gained, evidence.learning.ratio)
-        bounds.append(evidence.sample.upper(values, -reach * spread, reach * spread, error))
+        pairs = [(each, full.columns) for each in (evidence.columns, *(c.columns for c in copies))]
+        behind, *gained = (evidence.surplus(*pair) for pair in pairs)
+        values, factor = extrapolated(behind, gained, ratio)
+        reach = np.max([evidence.reach(*pair) for pair in pairs], axis=0)
+        bounds.append(evidence.upper(values, factor * reach, error))
     return max(bounds)
 
 
@@ -85,10 +75,14 @@ def extrapolated(
 def _saving_over_constants(evidence: Evidence, best: int, error: float) -> float:
     """The least of the bounds against each action, so whichever is truly best is covered."""
     sample, extent, matrix = evidence.sample, evidence.cost_range, evidence.spec.matrix
-    most = -np.inf
-    for action in sorted(
-        _constants(evidence, evidence.baseline.constants), key=lambda k: k != best
-    ):
+    actions, own, most = (
+        _constants(evidence, evidence.baseline.constants),
+        evidence.columns,
+        -np.inf,
+    )
+    if isinstance(evidence, LoggedEvidence):
+        return min(least_surplus(evidence, np.full_like(own, k), own, error) for k in actions)
+    for action in sorted(actions, key=lambda k: k != best):
         values = evidence.surpluses[action]
         high = extent.high - (extent.low if matrix is None else matrix[:, action])
         low = -extent.spread if matrix is None else extent.low - matrix[:, action]

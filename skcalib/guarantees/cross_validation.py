@@ -11,6 +11,7 @@ from skcalib.guarantees.assumptions import check_every_row, sample_of, with_obse
 from skcalib.guarantees.holdout import certify_on, fit_on, splittable
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.reporting.certificate import RiskCertificate
+from skcalib.metrics.logged import LogRecord
 from skcalib.models.running import cost_table
 
 _COLUMNS = (
@@ -47,7 +48,7 @@ def cross_validate_bounds(
     model : classifier, Pipeline or search
         It is cloned for each fold.
     X, y : array-like
-        The data. `y` is the cost table when the model has ``cost_matrix="precomputed"``.
+        The data. With ``cost_matrix="precomputed"``, `y` is the cost table or a log.
     cv : int, splitter or iterable, default=5
         An integer gives shuffled folds that are not stratified, so held-out rows stay independent.
         A `GroupKFold` is always shuffled, for the same reason.
@@ -94,12 +95,15 @@ def _one_fold(
     options, labels = with_observed_ranges(spec, table, options), spec.labels(y)
     check_every_row(spec, table, y, options)
     certificate = certify_on(fitted, X, y, options, train, test)
-    constants = table[:, ~np.isinf(table).any(axis=0)]
+    constants, log = np.flatnonzero(~np.isinf(table).any(axis=0)), spec.log(y)
 
     def mean_costs(rows: np.ndarray) -> np.ndarray:
         part = None if labels is None else labels[rows]
         sample, _ = sample_of(spec, table[rows], part, options.take(rows))
-        return np.array([sample.mean(costs) for costs in constants[rows].T])
+        if log is None:
+            return np.array([sample.mean(costs) for costs in table[np.ix_(rows, constants)].T])
+        record = LogRecord.of(log[rows], log.columns[rows], sample.shares, spec.max_cost)
+        return np.array([record.of_rule(np.full(len(rows), k)).mean_cost() for k in constants])
 
     if np.isnan(trained := mean_costs(train)).all():
         return certificate, np.nan

@@ -9,7 +9,7 @@ import numpy as np
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen
 from skcalib.guarantees.assumptions import CostRange, cost_range, sample_of
-from skcalib.guarantees.confidence.sample import Sample
+from skcalib.guarantees.confidence.sample import Extent, Sample
 from skcalib.guarantees.options import Options
 from skcalib.inputs.labels import plain
 from skcalib.theory.bound import CalibrationBound
@@ -82,7 +82,7 @@ class Evidence:
     @classmethod
     def of(
         cls, spec: CostSpec, table: np.ndarray, y: Any, decisions: Any, options: Options, rule: str
-    ) -> "Evidence":
+    ) -> Evidence:
         """The evidence that the decisions alone give."""
         spec = spec.with_prior(options.class_prior)
         labels, extent = spec.labels(y), cost_range(spec, table, options)
@@ -95,7 +95,7 @@ class Evidence:
         columns = spec.allowed_columns(decisions, table)
         return cls(spec, table, labels, columns, extent, sample, tuple(filter(None, words)), rule)
 
-    def against(self, baseline: Any, name: str = "the baseline's decisions") -> "Evidence":
+    def against(self, baseline: Any, name: str = "the baseline's decisions") -> Evidence:
         """With a baseline: its decision on each row, one action for all, or None for the best."""
         if baseline is None or isinstance(baseline, Baseline):
             return replace(self, baseline=baseline or self.baseline)
@@ -120,6 +120,36 @@ class Evidence:
         """The cost of these actions; NaN where it was not measured."""
         return chosen(self.table, columns)
 
+    def mean_cost(self, columns: np.ndarray, *, at_best: bool = False) -> float:
+        """An estimate of what these actions cost; NaN if nothing shows it.
+
+        A log counts an action that had no chance at the largest cost or, `at_best`, the least.
+        """
+        return self.sample.mean(self.paid(columns))
+
+    def cost_interval(self, error: float) -> tuple[float, float]:
+        """A lower and an upper bound on the rule's cost."""
+        paid, (low, high, _) = self.paid(self.columns), self.cost_range
+        return (
+            self.sample.lower(self.at_least(paid), low, high, error),
+            self.sample.upper(self.at_most(paid), low, high, error, mixture=False),
+        )
+
+    def mean_surplus(self, first: np.ndarray, second: np.ndarray) -> float:
+        """An estimate of what the `first` rule costs above the `second`; NaN if holes hide it all.
+
+        Only rows on which the two differ tell anything, so the measured ones stand for all those.
+        """
+        differ, mean = first != second, self.sample.mean
+        share = mean(differ.astype(np.float64))
+        return share and share * mean(
+            np.where(differ, self.paid(first) - self.paid(second), np.nan)
+        )
+
+    def n_uncompared(self, first: np.ndarray, second: np.ndarray) -> int:
+        """On how many rows two rules differ, and a bound must assume the worst."""
+        return int((np.isnan(self.paid(first) - self.paid(second)) & (first != second)).sum())
+
     def at_most(self, costs: np.ndarray) -> np.ndarray:
         """Costs with the largest possible value in each hole. Nothing is ever imputed."""
         return self._filled(costs, self.cost_range.high)
@@ -132,6 +162,14 @@ class Evidence:
         """The most that the `first` actions can have cost above the `second`."""
         difference = self.at_most(self.paid(first)) - self.at_least(self.paid(second))
         return np.where(first == second, 0.0, difference)
+
+    def reach(self, first: np.ndarray, second: np.ndarray) -> Extent:
+        """The most that their `surplus` can be on any row."""
+        return self.cost_range.spread
+
+    def upper(self, values: np.ndarray, reach: Extent, error: float) -> float:
+        """An upper bound on the mean of a `surplus`, or of a sum of them."""
+        return self.sample.upper(values, -reach, reach, error)
 
     @cached_property
     def surpluses(self) -> np.ndarray:

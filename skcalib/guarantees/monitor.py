@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_scalar
 
+from skcalib.costs.importance import doubly_robust, may_be_logged, may_be_of_x, refuse_contradiction
+from skcalib.costs.log import LoggedCosts
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen
 from skcalib.data.splitting import units_of
@@ -13,7 +15,15 @@ from skcalib.guarantees.assumptions import check_min_cost
 from skcalib.guarantees.confidence.methods import error_probability
 from skcalib.guarantees.limits.rates import basis
 from skcalib.inputs.containers import check_same_rows, n_rows
-from skcalib.inputs.labels import plain, positions, read_decisions, read_truths
+from skcalib.inputs.labels import (
+    plain,
+    positions,
+    read_decisions,
+    read_truths,
+    refuse_near_misses,
+    refuse_unrelated,
+    sorted_labels,
+)
 from skcalib.utils.formats import Stored
 
 #: The best stake is about the rise times the threshold over the variance; one of these is near it.
@@ -70,6 +80,8 @@ class CostMonitor(Stored):
     True
     """
 
+    _differs_from_log = False
+
     def __init__(
         self,
         threshold: float,
@@ -109,8 +121,8 @@ class CostMonitor(Stored):
 
         Parameters
         ----------
-        y : array-like of shape (n,) or (n, K)
-            True labels or, with ``cost_matrix="precomputed"``, the cost table.
+        y : array-like of shape (n,) or (n, K), or LoggedCosts
+            True labels, a log or, with ``cost_matrix="precomputed"``, the cost table.
         decisions : array-like of shape (n,)
             The action taken on each row. One row may come as a label and an action.
         costs : array-like of shape (n, K), optional
@@ -126,12 +138,13 @@ class CostMonitor(Stored):
             The monitor.
         """
         if np.ndim(decisions) == 0:
-            y, decisions, costs = [y], [decisions], None if costs is None else [costs]
+            y, decisions = y if isinstance(y, LoggedCosts) else [y], [decisions]
+            costs = None if costs is None else [costs]
         if n_rows(decisions) == n_rows(y) == 0:
             return self
         check_same_rows(decisions, "decisions", y=y, groups=groups)
         units = units_of(groups, n_rows(decisions))
-        paid, least = self._paid(y, decisions, costs, X)
+        paid, least = self._paid(y, decisions, costs, X, units)
         is_measured = ~np.isnan(paid)
         paid = np.where(is_measured, paid, least)
         if groups is not None:
@@ -151,6 +164,8 @@ class CostMonitor(Stored):
         seen = f"The mean cost of the {self.n_seen_:,} rows seen is {mean}."
         if self.n_unmeasured_:
             seen += f" That counts {self.n_unmeasured_:,} unmeasured costs as the least possible."
+        if self._differs_from_log:
+            seen += " That is estimated from a log, at the least possible where it could not try."
         if not self.alarm_:
             return f"No alarm: nothing shows a rise above {limit}. {seen}"
         return (
@@ -158,7 +173,9 @@ class CostMonitor(Stored):
             f"expected cost has been above {limit}, if rows (or groups) are independent. {seen}"
         )
 
-    def _paid(self, y: Any, decisions: Any, costs: Any, X: Any) -> tuple[np.ndarray, float]:
+    def _paid(
+        self, y: Any, decisions: Any, costs: Any, X: Any, units: np.ndarray
+    ) -> tuple[np.ndarray, float]:
         """Each row's cost, which may be NaN, and the least that one can cost."""
         if self.n_seen_ and self._had_costs != (costs is not None):
             raise ValueError(
@@ -166,17 +183,38 @@ class CostMonitor(Stored):
             )
         spec = self._spec(y, decisions, costs)
         table = spec.table(y, costs, X)
-        paid = chosen(table, spec.allowed_columns(decisions, table))
+        columns = spec.allowed_columns(decisions, table)
         least = (self.min_cost or 0.0) if spec.matrix is None else float(spec.matrix.min())
         check_min_cost(np.where(np.isnan(table), least, table), least)
         if self.threshold <= least:
             raise ValueError(f"threshold must be above the least possible cost, {least:g}.")
+        log = spec.log(y)
+        paid = chosen(table, columns) if log is None else self._logged(log, columns, least, units)
         self._known = [] if spec.outcomes is None else plain(spec.outcomes)
         return paid, least
+
+    def _logged(self, log: LoggedCosts, columns: np.ndarray, least: float, units: Any) -> Any:
+        """Until a decision differs from the log's, this may be its own rule: no weights then."""
+        if not may_be_logged(log, columns):
+            shares = 1 / np.bincount(units)[units]
+            refuse_contradiction(log, columns, shares, units, "the rule's action")
+            self._differs_from_log = True
+        if self._differs_from_log and may_be_of_x(log, columns, units):
+            return doubly_robust(log, columns, least)
+        return log.cost
 
     def _spec(self, y: Any, decisions: Any, costs: Any) -> CostSpec:
         stated = self.cost_matrix if costs is None else costs
         known = self._known if self.classes is None else plain(self.classes)
+        if isinstance(y, LoggedCosts):  # A small batch may not show the action decided.
+            named = CostSpec.resolve(self.cost_matrix, y, costs).actions
+            taken = read_decisions(decisions, "decisions").distinct
+            others = taken if self.classes is None else np.asarray(self.classes)
+            refuse_near_misses(others, named)
+            refuse_unrelated(others, named, "the decisions", len(y))
+            return CostSpec(
+                sorted_labels(plain(named) + plain(others[positions(others, named) < 0]))
+            )
         if not known and isinstance(stated, list | tuple | np.ndarray) and np.ndim(stated) == 2:
             seen = {
                 *plain(read_truths(y).distinct),

@@ -12,10 +12,11 @@ from skcalib.estimates.sources import costs_of, gives_only_scores, scores_of
 from skcalib.guarantees.assumptions import with_observed_ranges
 from skcalib.guarantees.confidence.sample import Sample
 from skcalib.guarantees.evidence import Evidence, LearningCurves, Rival, Scores
+from skcalib.guarantees.logged import LoggedEvidence, evidence_of
 from skcalib.guarantees.options import Options, is_column, is_model
 from skcalib.inputs.containers import check_same_rows
 from skcalib.models.layers import unwrap
-from skcalib.models.protocols import HasCosts, HasLearningCurve, HasSumZeroScores
+from skcalib.models.protocols import HasCosts, HasLearningCurve, HasSumZeroScores, PredictsCosts
 from skcalib.models.running import cost_table, decisions_of, own_costs
 from skcalib.utils.compat import take_rows
 
@@ -37,11 +38,14 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
     if options.available is not None:
         table = np.where(options.available, table, np.inf)
     refuse_seen(estimator, features, y, "model", options)
-    evidence = Evidence.of(
+    evidence = evidence_of(
         spec, table, y, decisions_of(model, X, spec, table), options, _name(model)
     )
-    cells = options.cells(X) if callable(options.cells) else options.cells
-    evidence = with_cells(evidence, X if cells is None else cells)
+    if not isinstance(evidence, LoggedEvidence):
+        cells = options.cells(X) if callable(options.cells) else options.cells
+        evidence = with_cells(evidence, X if cells is None else cells)
+    elif isinstance(estimator, PredictsCosts) and isinstance(estimator, HasCosts):
+        evidence = replace(evidence, predicted=costs_of(estimator, features, spec, shifted=False))
     if is_model(baseline := options.baseline):
         refuse_seen(*unwrap(baseline, X), y, "baseline", options)
         name = f"the baseline, {_name(baseline)}"

@@ -57,7 +57,7 @@ class Options:
     )
 
     @classmethod
-    def among(cls, arguments: Mapping[str, Any]) -> "Options":
+    def among(cls, arguments: Mapping[str, Any]) -> Options:
         """The options among a call's arguments."""
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
 
@@ -98,7 +98,7 @@ class Options:
         for name, values in self.per_row().items():
             check_same_rows(values, name, **data)
 
-    def take(self, rows: np.ndarray) -> "Options":
+    def take(self, rows: np.ndarray) -> Options:
         """The options, for some of the rows."""
         return replace(
             self, **{n: take_rows(indexable(v)[0], rows) for n, v in self.per_row().items()}

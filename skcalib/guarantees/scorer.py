@@ -13,7 +13,7 @@ from skcalib.models.layers import needs_fitting
 BOUNDS = ("excess", "calibration", "risk")
 
 
-def make_bound_scorer(bound: str = "excess", **certify_options: Any) -> "BoundScorer":
+def make_bound_scorer(bound: str = "excess", **certify_options: Any) -> BoundScorer:
     """Scorer for searches and cross-validation: minus a bound, in cost units.
 
     Use the scores to rank candidates, and `cross_validate_bounds` for bounds to rely on. A search

@@ -62,25 +62,27 @@ def check_same_rows(values: Any, name: str, *, any_index: bool = False, **others
                 "the same to both. polars reads an empty line of a file as a row."
             )
         if (is_reordered if any_index else _indexes_differ)(values, other):
+            moved, fixed = (name, other_name) if hasattr(values, "loc") else (other_name, name)
             raise ValueError(
                 f"The index of {name} differs from the index of {other_name}, so their rows may "
-                f"not belong together. Align them with {name}.loc[{other_name}.index] or, if they "
-                f"go by position, pass {name}.to_numpy()."
+                f"not belong together. Align them with {moved}.loc[{fixed}.index] or, if they "
+                f"go by position, pass {moved}.to_numpy()."
             )
 
 
 def is_reordered(first: Any, second: Any) -> bool:
     """Whether both have an index, and one is the other in another order."""
-    return _indexes_differ(first, second) and bool(_index(first).isin(_index(second)).all())
+    return _indexes_differ(first, second) and bool(index_of(first).isin(index_of(second)).all())
 
 
 def _indexes_differ(first: Any, second: Any) -> bool:
-    one, other = _index(first), _index(second)
+    one, other = index_of(first), index_of(second)
     return one is not None and other is not None and not one.equals(other)
 
 
-def _index(data: Any) -> Any:
-    """The row labels of a pandas or xarray object, if it has any."""
+def index_of(data: Any) -> Any:
+    """The row labels of a pandas or xarray object or a log, if it has any."""
     if hasattr(data, "dims"):
-        return data.indexes.get(data.dims[0])
-    return data.index if hasattr(data, "iloc") else None
+        return data.indexes.get(data.dims[0]) if data.dims else None
+    index = getattr(data, "index", None)
+    return index if hasattr(index, "equals") else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from skcalib.inputs.labels import is_gap, plain
 
-Names = list[Any] | None
+type Names = list[Any] | None
 
 
 def with_holes(entries: Any, name: str, rows: Names, columns: Names) -> np.ndarray:
@@ -51,7 +51,7 @@ def as_floats(entries: Any) -> np.ndarray:
         # A cast would count a time in its dtype's ticks, and a missing one as -9e18.
         is_time = values.dtype.kind in "mM"
         return values / np.timedelta64(1, "s") if is_time else np.asarray(values, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         objects = np.asarray(entries, dtype=object)
         # Each as a Python object, datetime64[ns] would be an integer.
         if getattr(getattr(entries, "dtype", None), "kind", "") == "M":
@@ -64,7 +64,7 @@ def _float(entry: Any) -> float:
         return np.nan
     try:
         return entry.total_seconds() if isinstance(entry, timedelta) else float(entry)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return -np.inf
 
 

@@ -21,6 +21,10 @@ NOT_DECISIONS = (
     "The predictions look like probabilities or scores, but must be one action for each row. "
     "Pass the result of predict, or of decide(probabilities, cost_matrix=...)."
 )
+_MISSING_TRUTHS = (
+    "If the outcome is seen only after some actions, as a loan's is only if it was made, the other "
+    "rows are no fair sample: pass LoggedCosts(action, cost, propensity) as y."
+)
 #: With fewer rows than this, a pattern that looks like a slip may be chance.
 MANY_ROWS = 30
 
@@ -40,7 +44,8 @@ def read_column(values: Any, name: str) -> Labels:
         if gaps:
             raise ValueError(
                 f"{name} has missing values (NaN), the first in row "
-                f"{np.isin(labels.codes, gaps).argmax()}. Leave out the rows where it is not known."
+                f"{np.isin(labels.codes, gaps).argmax()}. "
+                + (_MISSING_TRUTHS if name == "y" else "Every row needs one.")
             )
         # Sorted, so that folds do not depend on the container. Some objects have no order.
         with suppress(TypeError):

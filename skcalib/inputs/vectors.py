@@ -1,10 +1,11 @@
-"""The one reader of a number for each class or action, and the one of a weight for each row."""
+"""The one reader of a number for each class or action, and those of a number for each row."""
 
 from typing import Any
 
 import numpy as np
 
 from skcalib.inputs.containers import check_same_rows, is_frame
+from skcalib.inputs.entries import as_floats, with_holes
 from skcalib.inputs.labels import plain, positions, refuse_repeats
 from skcalib.inputs.tables import is_labelled_vector, read_table
 from skcalib.utils.compat import check_sample_weight
@@ -29,6 +30,15 @@ def read_by_label(values: Any, labels: Any, name: str, ignored: float) -> np.nda
     ordered = np.full(len(labels), np.nan)
     ordered[found[found >= 0]] = numbers[0, found >= 0]
     return ordered
+
+
+def read_numbers(values: Any, name: str, **same_rows: Any) -> np.ndarray:
+    """One number for each row, with NaN where it is missing."""
+    shape = as_floats(values).shape
+    if len(shape) == 0 or shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must hold one number for each row, but has the shape {shape}.")
+    check_same_rows(values, name, **same_rows)
+    return with_holes(np.asarray(values).reshape(-1, 1), name, None, [name])[:, 0]
 
 
 def read_weights(sample_weight: Any, table: np.ndarray, **same_rows: Any) -> np.ndarray:

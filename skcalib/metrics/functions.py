@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from skcalib.costs.table import chosen
-from skcalib.metrics.record import Record
+from skcalib.metrics.logged import LogRecord
+from skcalib.metrics.record import Record, savings
 
 
 def expected_cost(
@@ -25,10 +26,13 @@ def expected_cost(
     action's mean cost if that is higher, with a warning; where half the costs or half the
     decisions' are NaN, that is an error. So is a decision whose cost is infinite.
 
+    From a log it is an estimate, by importance weights. A decision that the log could never have
+    tried is charged the log's largest cost.
+
     Parameters
     ----------
-    y_true : array-like of shape (n,) or (n, K)
-        True labels or, with ``cost_matrix="precomputed"``, the cost table.
+    y_true : array-like of shape (n,) or (n, K), or LoggedCosts
+        True labels, a log or, with ``cost_matrix="precomputed"``, the cost table.
     y_pred : array-like of shape (n,)
         Chosen actions.
     cost_matrix : array, DataFrame, nested dict, "precomputed" or None
@@ -67,7 +71,7 @@ def savings_score(
     Costs count above each row's minimum, so 1 is perfect, 0 is no better than always taking one
     action, and a shift of the costs changes nothing. When one action is perfect, the score is 0
     for matching it and minus infinity otherwise. Where a row does not allow the constant action,
-    the allowed one of least mean cost stands in.
+    the allowed one of least mean cost stands in. In a log, costs count above its least one.
 
     Parameters
     ----------
@@ -79,7 +83,7 @@ def savings_score(
     float
         The savings, at most 1.
     """
-    return _record(y_true, y_pred, cost_matrix, costs, sample_weight, class_prior, X).savings()
+    return savings(_record(y_true, y_pred, cost_matrix, costs, sample_weight, class_prior, X))
 
 
 def cost_score(model: Any, X: Any, y: Any, sample_weight: Any, costs: Any) -> float:
@@ -89,8 +93,10 @@ def cost_score(model: Any, X: Any, y: Any, sample_weight: Any, costs: Any) -> fl
     return (record if spec.zero_one else record.shifted()).closeness()
 
 
-def _record(*arguments: Any) -> Record:
+def _record(*arguments: Any) -> Record | LogRecord:
     _, table, record = Record.of_decisions(*arguments)
+    if isinstance(record, LogRecord):
+        return record
     if unmeasured := np.isnan(chosen(table, record.columns))[record.weights > 0].sum():
         warnings.warn(
             f"{unmeasured} of {len(table)} decisions have no measured cost. Each is charged at "

@@ -6,7 +6,7 @@ from typing import Any, Self
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from skcalib.metrics.functions import expected_cost, savings_score
-from skcalib.metrics.record import Record
+from skcalib.metrics.record import Record, savings
 from skcalib.utils.compat import ScorerHooks
 from skcalib.utils.formats import Stored
 
@@ -35,7 +35,7 @@ class RoutedScorer(Stored, ScorerHooks):
 
 def make_cost_scorer(
     cost_matrix: Any = None, *, metric: str = "cost", class_prior: Any = None
-) -> "CostScorer":
+) -> CostScorer:
     """Scorer for searches and cross-validation: minus the expected cost, or the savings.
 
     Where per-example costs are infinite, the model chooses among the other actions.
@@ -74,7 +74,7 @@ class CostScorer(RoutedScorer):
     ) -> float:
         stated = self.cost_matrix, costs, sample_weight, self.class_prior
         *_, record = Record.of_model(estimator, X, y, *stated)
-        return -record.mean_cost() if self.metric == "cost" else record.savings()
+        return -record.mean_cost() if self.metric == "cost" else savings(record)
 
     def __repr__(self) -> str:
         return f"make_cost_scorer(metric={self.metric!r})"

@@ -53,7 +53,9 @@ def migrate(kind: type, state: State) -> State:
     )
     if "_formats" in state:
         columns = state.get("feature_names_in_", range(state["n_features_in_"]))
-        state["_readers"] = list(map(_reader, columns, state.pop("_formats"), state["categories_"]))
+        state["_readers"] = list(
+            map(_reader, columns, state.pop("_formats"), state["categories_"], strict=True)
+        )
     for name, step in {
         _CONVEX: _convex,
         _PLUG_IN: _plug_in,

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib.costs.formula import refuse_altered
+from skcalib.costs.log import LoggedCosts
 from skcalib.costs.spec import CostSpec, is_precomputed
 from skcalib.inputs.labels import declared_order, plain, positions
 from skcalib.models.layers import layers, parts, unwrap
@@ -33,7 +34,10 @@ def _costs_for(model: Any, y: Any, cost_matrix: Any, costs: Any) -> CostSpec:
 
 
 def _costs_inside(model: Any, y: Any, cost_matrix: Any, costs: Any) -> CostSpec:
-    if cost_matrix is None and costs is None:
+    if isinstance(y, LoggedCosts):  # Whatever the model was fitted for, these are the costs.
+        CostSpec.resolve(cost_matrix, y, costs)
+        cost_matrix = "precomputed"
+    elif cost_matrix is None and costs is None:
         cost_matrix = _stated_costs(_owner_of_costs(model)[0])
     estimator, _ = unwrap(model)
     if hasattr(estimator, "fit"):

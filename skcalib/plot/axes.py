@@ -16,7 +16,7 @@ def axes_for(display: Any, ax: Any, size: tuple[float, float] | None = None) -> 
     if ax is None:
         figure, ax = require("matplotlib.pyplot", "plot").subplots(layout="constrained")
         if size is not None:
-            figure.set_size_inches(*map(max, size, figure.get_size_inches()))
+            figure.set_size_inches(*map(max, size, figure.get_size_inches(), strict=True))
     display.ax_, display.figure_ = ax, ax.figure
     return ax
 

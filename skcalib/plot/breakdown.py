@@ -7,6 +7,7 @@ import numpy as np
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen
 from skcalib.inputs.labels import encode, plain, positions, sorted_labels
+from skcalib.metrics.logged import LogRecord
 from skcalib.metrics.record import Record
 from skcalib.plot.axes import axes_for, label_inches, label_ticks
 
@@ -88,7 +89,9 @@ class CostBreakdownDisplay:
         return cls._of(y_true, *Record.of_decisions(y_true, y_pred, *stated)).plot(ax)
 
     @classmethod
-    def _of(cls, y: Any, spec: CostSpec, table: np.ndarray, record: Record) -> Self:
+    def _of(cls, y: Any, spec: CostSpec, table: np.ndarray, record: Record | LogRecord) -> Self:
+        if isinstance(record, LogRecord):
+            raise ValueError("A log shows no truth or cheapest action to break the cost down by.")
         charged, columns, weights, _ = record
         if spec.outcomes is None:
             (truths, rows), title = _cheapest_actions(table, spec.actions), "Cheapest action"

@@ -120,7 +120,7 @@ class LimitCostDisplay:
             return rates if limit.is_at_most else 1 - rates
 
         def cost(columns: np.ndarray | None) -> float:
-            return np.nan if columns is None else own._replace(columns=columns).mean_cost()
+            return np.nan if columns is None else own.of_rule(columns).mean_cost()
 
         if levels is None:
             free = _rate(varied, rows, _cheapest(rows, others))

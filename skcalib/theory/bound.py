@@ -78,7 +78,7 @@ class CalibrationBound(Stored):
 
         return _largest_excess(least_regret, _non_negative(regret, "regret"), cost)
 
-    def for_costs(self, **costs: Any) -> "CalibrationBound":
+    def for_costs(self, **costs: Any) -> CalibrationBound:
         """The bound of the same φ, which is not checked again, under other costs."""
         other = CalibrationBound(self.phi, **costs)
         other.loss = self.loss

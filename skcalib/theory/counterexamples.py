@@ -15,7 +15,7 @@ from skcalib.inputs.tables import read_matrix
 from skcalib.theory.phi import Phi
 from skcalib.theory.table1 import TABLE_1
 
-Surrogate = Callable[[int, np.ndarray], float]
+type Surrogate = Callable[[int, np.ndarray], float]
 _TIE = 1e-8
 _MAX_ACTIONS = 8
 

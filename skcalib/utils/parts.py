@@ -6,12 +6,11 @@ Anything without a kind stays as it is: arrays, numbers, text, public objects an
 
 from collections.abc import Callable
 from dataclasses import fields
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-State = dict[str, Any]
+type State = dict[str, Any]
 #: The kind and the state of a value, or None if it is no part.
-Describe = Callable[[Any], tuple[str, State] | None]
-Class = TypeVar("Class", bound=type)
+type Describe = Callable[[Any], tuple[str, State] | None]
 
 
 class Codec(NamedTuple):
@@ -35,7 +34,7 @@ KINDS: dict[str, Codec] = {
 }
 
 
-def part(kind: str) -> Callable[[Class], Class]:
+def part[Class: type](kind: str) -> Callable[[Class], Class]:
     """Register a class. Its state is its dataclass fields, or what its `to_state` returns."""
 
     def register(cls: Any) -> Any:

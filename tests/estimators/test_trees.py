@@ -328,7 +328,7 @@ def test_the_networks_gradients_match_finite_differences(gives_logits):
         estimates = model.estimates(model.outputs(X))
         return (estimates - targets * np.log(estimates)).sum()
 
-    gradients = network._gradients(model, X, targets, [1.0, 1.0])
+    gradients = network._gradients(model, X, targets, 1.0, [1.0, 1.0])
     for parameter, gradient in zip(model.parameters, gradients, strict=True):
         before, step = loss(), 1e-7 * rng.normal(size=parameter.shape)
         parameter += step
@@ -400,3 +400,9 @@ def test_per_example_costs_are_blended_towards_the_member_that_knows():
     parity = make_pipeline(FunctionTransformer(lambda X: X % 2), LinearRegression())
     model = Ensemble(cost_matrix="precomputed", estimators=[("own", parity)])
     assert model.fit(X, np.c_[X % 2, 1 - X % 2]).weights_["own"] > 0.75
+
+
+def test_a_sharp_threshold_is_found_on_few_rows():
+    X = np.random.default_rng(0).lognormal(size=(23_000, 4))
+    y = np.where(X[:, 0] < 0.83, 0, np.digitize(X[:, 1], [0.71, 2.9]) + 1)
+    assert Boosting().fit(X[:3_000], y[:3_000]).score(X[3_000:], y[3_000:]) > 0.996

@@ -16,6 +16,7 @@ from skcalib import (
     Challenger,
     CostMonitor,
     PlugInCostClassifier,
+    SimplexEnsembleClassifier,
     certify,
     decompose_risk,
     make_bound_scorer,
@@ -25,12 +26,16 @@ from skcalib import CostSensitiveLLWClassifier as LLW
 from skcalib.utils.parts import pack, unpack
 from tests.helpers import C, blobs, foreign_names
 from tests.stored.write import LIMIT, N_TRAIN, cases, parts, scores_of
+from tests.worlds.logs import Design
 
 pytestmark = pytest.mark.filterwarnings("ignore:The action")
 LABELLED = pd.DataFrame(C, index=pd.Index(range(3), name="truth"))
+GAPPED = Design(gap=0.3, has_known=True).draw(100, 0)[:2]
 CASES = cases() | {
     "labelled": (LLW(cost_matrix=LABELLED, class_prior=pd.Series([0.2, 0.3, 0.5])), *blobs(100)),
     "controlled": (Challenger(PlugInCostClassifier(cost_matrix=C)), *blobs(100)),
+    "ensemble_on_a_log": (SimplexEnsembleClassifier(), *GAPPED),
+    "plug_in_on_a_log": (PlugInCostClassifier(), *GAPPED),
 }
 
 
@@ -79,6 +84,12 @@ def test_certificates_scorers_and_monitors_are_plain_too():
         each(model, X, y) for each in scorers
     ]
     assert through_skops(monitor).update(y, 0 * y).evidence_ == monitor.update(y, 0 * y).evidence_
+
+
+def test_a_log_is_plain_too():
+    log = GAPPED[1]
+    assert not foreign_names(log)
+    assert_array_equal(through_skops(log)[5:].table, log.table[5:])
 
 
 def test_the_check_of_names_can_fail():

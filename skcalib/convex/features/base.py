@@ -8,7 +8,7 @@ import numpy as np
 
 from skcalib.convex.features.linalg import damped_inverse_root, times
 
-Preconditioner = Callable[[np.ndarray], np.ndarray]
+type Preconditioner = Callable[[np.ndarray], np.ndarray]
 # A factorisation still preconditions well for a ridge within this factor: a step of alpha.
 _REUSE_WITHIN = 5.0
 

@@ -10,7 +10,7 @@ from sklearn.utils import gen_batches
 from skcalib.convex.features.linalg import times, times_root
 from skcalib.data.rows import Rows
 
-FeatureMap = Callable[[Any], np.ndarray]
+type FeatureMap = Callable[[Any], np.ndarray]
 #: Fewer features than this are best stored column by column.
 NARROW = 64
 # Rows of a block that BLAS multiplies at full speed, and of one too small for it to pack or thread.

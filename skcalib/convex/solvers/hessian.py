@@ -6,7 +6,7 @@ import numpy as np
 
 from skcalib.convex.solvers.problem import Problem
 
-Solve = Callable[[np.ndarray], np.ndarray]
+type Solve = Callable[[np.ndarray], np.ndarray]
 # Up to this many unknowns, one dense solve costs little more than elimination.
 _LARGEST_WHOLE = 800
 # Added to diagonals, relatively, so that duplicate columns in huge units are not exactly singular.

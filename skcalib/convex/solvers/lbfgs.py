@@ -23,7 +23,7 @@ _HISTORY = ((30_000, 12), (60_000, 6), (np.inf, 3))
 _USUAL_SCORES, _FAR_BELOW = np.linspace(-2.0, 0.0, 20), np.array([-5.0])
 
 #: Recent steps, each with its change of gradient, that change preconditioned, and its curvature.
-History = deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
+type History = deque[tuple[np.ndarray, np.ndarray, np.ndarray, float]]
 
 
 class Iterate(NamedTuple):

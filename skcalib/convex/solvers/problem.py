@@ -52,7 +52,7 @@ class Problem:
         # Rounding errors are this large, so no smaller gap can be claimed.
         return max(gap, 0.0) + _NEGLIGIBLE / 10
 
-    def starting_point(self, start: "Start | None") -> tuple[np.ndarray, np.ndarray]:
+    def starting_point(self, start: Start | None) -> tuple[np.ndarray, np.ndarray]:
         """Coefficients and scores to begin from: `start`, if it fits and beats zero."""
         zero = np.zeros((self.basis.shape[1], self.features.width)), np.zeros_like(self.costs)
         if start is None or start.coef.shape != zero[0].shape:
@@ -60,7 +60,7 @@ class Problem:
         warm = start.coef, self.scores(start.coef)
         return warm if self.objective(*warm) < self.objective(*zero) else zero
 
-    def starting_slopes(self, start: "Start | None") -> np.ndarray | None:
+    def starting_slopes(self, start: Start | None) -> np.ndarray | None:
         """The dual part of `start`, if it fits."""
         slopes = None if start is None else start.slopes
         if slopes is None or self.loss.slopes is None or slopes.shape != self.costs.shape:
@@ -110,4 +110,4 @@ class Stopping:
         return interrupted or self.reached(objective, gap) or iteration >= self.max_iter
 
 
-Solver = Callable[[Problem, Stopping, Start | None], Solution]
+type Solver = Callable[[Problem, Stopping, Start | None], Solution]

@@ -1,5 +1,7 @@
 """Gaffke's confidence bound on a mean, computed without sampling (docs/theory.md)."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtri, ndtri_exp
@@ -17,10 +19,15 @@ _MOST_STEPS = 100
 _ALMOST_ONE = 1 - 1e-12
 
 
-def gaffke_upper(totals: np.ndarray, weights: np.ndarray | None, error: float) -> float:
-    """A bound on E[total] / E[weight], for independent pairs with 0 ≤ total ≤ weight ≤ 1."""
+def gaffke_upper(
+    totals: np.ndarray, weights: np.ndarray | None, error: float, counts: Any = None
+) -> float:
+    """A bound on E[total] / E[weight], for independent pairs with 0 ≤ total ≤ weight ≤ 1.
+
+    Without weights, `counts` may say how often each total occurs.
+    """
     if weights is None:
-        totals, counts = tally(totals)
+        totals, counts = tally(totals) if counts is None else (totals, counts)
         mass: np.ndarray = np.ones(1)
     else:
         counts, mass = np.ones(len(totals)), weights

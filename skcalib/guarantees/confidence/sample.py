@@ -11,7 +11,7 @@ from skcalib.guarantees.confidence.stratified import stratified_upper
 from skcalib.inputs.labels import read_column
 
 #: The extent of values: one number, or one for each true class.
-Extent = float | np.ndarray
+type Extent = float | np.ndarray
 #: Under a prior, the part of the error probability for the bets, and for the classes' intervals.
 _SIDE_SHARE = 0.1
 
@@ -32,15 +32,15 @@ class Sample:
         self.method = method
         self.is_weighted = weights is not None
         self.is_plain = weights is None and groups is None
-        self._weights = np.ones(n_rows) if weights is None else weights
+        self.weights = np.ones(n_rows) if weights is None else weights
         self._unit, self._power, self.n_units = None, np.ones(n_rows), n_rows
         if groups is not None:
             self._unit = read_column(groups, "groups").codes
             sizes = np.bincount(self._unit)
             self._power, self.n_units = 1 / sizes[self._unit], len(sizes)
-        self.shares = self._weights * self._power
+        self.shares = self.weights * self._power
 
-    def given(self, condition: np.ndarray) -> "Sample":
+    def given(self, condition: np.ndarray) -> Sample:
         """The sample of the rows that meet a condition. Without weights, of the groups that do."""
         units = None if self._unit is None else self._unit[condition]
         found = Sample(n_rows := int(condition.sum()), units, None, self.method)
@@ -80,7 +80,7 @@ class Sample:
 
     def game(self, high: Extent) -> Game:
         """The bets on values of at most `high` ≥ 0, from a `low` ≤ 0, that never beat `upper`."""
-        return Game(self._weights, self._weights, self._power, float(np.max(high)))
+        return Game(self.weights, self.weights, self._power, float(np.max(high)))
 
     def _per_unit(self, values: np.ndarray | float) -> np.ndarray:
         weighted = self.shares * values

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skcalib.guarantees.comparisons import best_constant, curve_bound, least_surplus, mean_surplus
+from skcalib.guarantees.comparisons import best_constant, curve_bound, least_surplus
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.excess.cells import cell_bound, cost_bound
 from skcalib.guarantees.excess.conversions import conversions
@@ -93,7 +93,7 @@ def _add_curve(found: Excess, evidence: Evidence, error: float) -> bool:
     constant, reason = best_constant(evidence), ""
     if (
         constant is not None
-        and not mean_surplus(evidence, np.full_like(theirs, constant), theirs) > 0
+        and not evidence.mean_surplus(np.full_like(theirs, constant), theirs) > 0
     ):
         reason = "the challenger does not beat the best constant action"
     elif bound < 0:
@@ -141,5 +141,5 @@ def _is_contradicted(evidence: Evidence, regret: Regret, bound: float, error: fl
         rivals.append(evidence.reference.columns)
         if regret.is_estimate and least_surplus(evidence, rivals[-1], own, error) > 0:
             return True
-    suspects = [theirs for theirs in rivals if not mean_surplus(evidence, own, theirs) <= bound]
+    suspects = [theirs for theirs in rivals if not evidence.mean_surplus(own, theirs) <= bound]
     return any(least_surplus(evidence, own, theirs, error) > bound for theirs in suspects)

@@ -6,6 +6,7 @@ from scipy.optimize import minimize_scalar
 
 from skcalib.guarantees.confidence.betting import Game, least_rejected_mean
 from skcalib.guarantees.evidence import Evidence
+from skcalib.guarantees.logged import LoggedEvidence
 
 #: The largest stake. Above it, a quadratic is a poor approximation of the log wealth.
 _BOLDEST_ON_CELLS = 0.7
@@ -13,6 +14,8 @@ _BOLDEST_ON_CELLS = 0.7
 
 def cost_bound(evidence: Evidence, error: float) -> float:
     """The excess is at most the cost above each row's minimum."""
+    if isinstance(evidence, LoggedEvidence):  # It shows no row's minimum.
+        return evidence.cost_interval(error)[1] - float(evidence.cost_range.low)
     spread = evidence.cost_range.spread
     return evidence.sample.upper(evidence.incurred, 0.0, spread, error, mixture=False)
 

@@ -18,7 +18,7 @@ from skcalib.guarantees.limits.testing import count_shown, propose
 from skcalib.guarantees.options import Options
 
 #: The numbers of some rows, their expected costs and their class probabilities.
-Part = tuple[np.ndarray, np.ndarray, np.ndarray]
+type Part = tuple[np.ndarray, np.ndarray, np.ndarray]
 #: The part of the error probability for ruling out constant actions as baselines.
 _BASELINE_SHARE = 0.001
 

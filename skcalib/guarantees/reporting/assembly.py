@@ -9,6 +9,7 @@ from skcalib.guarantees.comparisons import saving
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.excess.bounds import Excess, bound_excess
 from skcalib.guarantees.limits.rates import check_limits
+from skcalib.guarantees.logged import LoggedEvidence
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.reporting.certificate import RiskCertificate
 from skcalib.inputs.labels import plain
@@ -23,10 +24,21 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
         raise ValueError("The cost of the chosen action was not measured on any of these rows.")
     excess, saved = bound_excess(evidence, options), saving(evidence, error)
     tightest = min(excess.upper, key=excess.upper.__getitem__)
+    least, most = evidence.cost_interval(error)
+    fields: dict[str, Any] = {
+        "risk": evidence.mean_cost(evidence.columns),
+        "n_unmeasured": int(np.isnan(paid).sum()),
+    }
+    fields |= {} if saved is None else saved._asdict()
+    if isinstance(evidence, LoggedEvidence):
+        # The estimates also use the pilot's rows, and raise no guess, so they may cross a bound.
+        fields |= evidence.coverage() | {"n_unmeasured": 0}
+        fields["risk"] = min(max(fields["risk"], least), most)
+        if saved is not None:
+            fields["saving"] = max(fields["saving"], saved.saving_bound)
     return RiskCertificate(
-        risk=sample.mean(paid),
-        risk_bound=sample.upper(evidence.at_most(paid), low, high, error, mixture=False),
-        risk_lower_bound=sample.lower(evidence.at_least(paid), low, high, error),
+        risk_bound=most,
+        risk_lower_bound=least,
         excess_bound=float(excess.upper[tightest]),
         # A reference may beat the best rule on the given cells.
         excess_lower_bound=excess.lower if options.cells is None else 0.0,
@@ -38,7 +50,6 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
         n_candidates=int(options.n_candidates),
         n_samples=len(paid),
         n_units=sample.n_units,
-        n_unmeasured=int(np.isnan(paid).sum()),
         rival=_rival(evidence, options),
         has_cells=options.cells is not None,
         is_weighted=sample.is_weighted,
@@ -46,7 +57,7 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
         costs=spec.to_dict(),
         cost_range=(float(np.min(low)), float(np.max(high))),
         reference=_reference(evidence),
-        **({} if saved is None else saved._asdict()),
+        **fields,
         **_from_scores(evidence, excess),
     )
 

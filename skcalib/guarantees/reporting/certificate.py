@@ -67,7 +67,16 @@ class RiskCertificate(Figures):
         Held-out rows, independent units among them (groups, or the rows again), and rows on which
         the chosen action's cost is NaN. Estimates leave those out, and bounds assume the worst.
     n_uncompared : int
-        Rows on which the rule and the baseline differ, and one of their costs is NaN.
+        Rows on which the rule and the baseline differ, and one of their costs is NaN or, in a log,
+        one of their actions had no chance.
+    n_effective : float or None
+        For a log: how many rows (or groups) with the rule's own action would say as much.
+    untried_share : float or None
+        For a log: the share of the decisions that it could never have tried. They count at the
+        largest cost in `risk` and `risk_bound`, and at the least in `risk_lower_bound`.
+    untried_is_estimate : bool
+        True when the log does not state the chances of the actions that it did not take. The
+        share then comes from the importance weights, and is 0 unless they clearly show a gap.
     rival : str
         The rule that `excess_bound` compares with: the best on the given cells, if `has_cells`.
     is_weighted : bool

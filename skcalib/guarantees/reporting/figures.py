@@ -37,6 +37,9 @@ class Figures(Stored):
     limits: tuple[LimitCheck, ...] = ()
     n_unmeasured: int = 0
     n_uncompared: int = 0
+    n_effective: float | None = None
+    untried_share: float | None = None
+    untried_is_estimate: bool = False
     has_cells: bool = False
     reference: str | None = None
     # A search and its best estimator make the same decisions, under two names.

@@ -34,8 +34,11 @@ def findings(cert: Figures) -> list[str]:
     if cert.n_candidates > 1:
         level += f", allowing for a choice among {cert.n_candidates} candidates"
     mean = "Weighted mean" if cert.is_weighted else "Mean"
+    if cert.n_effective is not None:
+        mean, rows = f"Estimated {mean.lower()}", f"{rows} of a log"
     return [
         f"{mean} cost on {rows}: {_number(cert.risk, _digits(cert))}.",
+        *_coverage(cert),
         f"{level}.",
         _cost(cert),
         *_saving(cert),
@@ -89,6 +92,22 @@ def _digits(cert: Figures) -> int:
     return int(np.clip(3 + np.log10(abs(cert.risk) / margin), 4, 9)) if margin and cert.risk else 4
 
 
+def _coverage(cert: Figures) -> list[str]:
+    if cert.n_effective is None or cert.untried_share is None:
+        return []
+    units = "rows" if cert.n_units == cert.n_samples else "groups"
+    worth = f"Log: for this rule it is worth about {cert.n_effective:,.0f} {units}."
+    if cert.untried_share:
+        share = "an estimated " * cert.untried_is_estimate + f"{_number(100 * cert.untried_share)}%"
+        found = f"It could never have tried {share} of the decisions, which count as the worst."
+    elif cert.untried_is_estimate:
+        found = "Nothing suggests a decision that it could never have tried."
+    else:
+        found = "It could have tried every decision whose cost is not known."
+    advice = " Stating min_propensity, or every action's chance, may narrow the bounds."
+    return [f"{worth} {found}{advice * (cert.untried_is_estimate and not cert.untried_share)}"]
+
+
 def _cost(cert: Figures) -> str:
     (low, high), ends = _possible_costs(cert), []
     slack = _NEAR_AN_END * (min(high, 2 * cert.risk_bound - low) - low)
@@ -114,9 +133,11 @@ def _saving(cert: Figures) -> list[str]:
         return [f"{title} it cannot be measured against {cert.baseline}. On all {holes}."]
     if cert.saving <= 0:
         gap = f"{_number(-cert.saving)} a row more than" if cert.saving else "the same as"
-        found = f"{title} none on these rows, where it cost {gap} {cert.baseline}."
+        cost = "it cost" if cert.n_effective is None else "it is estimated to cost"
+        found = f"{title} none on these rows, where {cost} {gap} {cert.baseline}."
         return [found + f" But on {holes}." * (cert.n_uncompared > 0)]
-    found = f"{title} {_number(cert.saving)} a row against {cert.baseline}"
+    amount = "an estimated " * (cert.n_effective is not None) + _number(cert.saving)
+    found = f"{title} {amount} a row against {cert.baseline}"
     if cert.saving_bound > 0:
         return [f"{found}. The expected saving is at least {rounded_down(cert.saving_bound)}."]
     if cert.n_uncompared:
