@@ -8,14 +8,15 @@ from argparse import Namespace
 
 import numpy as np
 from joblib import Parallel, delayed
+from lightgbm import LGBMRegressor
 
 from benchmarks.common import arguments, geometric_mean, publish, table
 from benchmarks.data import load
 from benchmarks.made_logs import capped, drawn, weak_rule
-from skcalib import LoggedCosts, SimplexBoostingClassifier, certify
+from skcalib import LoggedCosts, PlugInCostClassifier, certify
 from tests.worlds.logs import DESIGNS
 
-RUNS, ROWS = 1_000, 1_000
+RUNS, ROWS = 600, 1_000
 TABLES = ["bank_marketing", "diamonds", "hotel_rooms", "nhanes_health", "pendigits", "satimage"]
 HELD_OUT, DRAWS = 3_000, 40
 
@@ -57,7 +58,8 @@ def widths_on(folder, name: str) -> list[list]:
     split = capped(load(folder, [name])[0].split()).scaled()
     old, (_, n_actions) = weak_rule(split), split.costs.shape
     highest, rows = max(split.costs.max(), split.test_costs.max()), []
-    model = SimplexBoostingClassifier(cost_matrix="precomputed").fit(split.X, split.costs)
+    model = PlugInCostClassifier(LGBMRegressor(verbosity=-1, n_jobs=1), cost_matrix="precomputed")
+    model.fit(split.X, split.costs)
     decisions, rng = model.predict(split.X_test), np.random.default_rng(0)
     truth = split.paid(decisions).mean()
     for exploration in (1.0, 0.2, 0.02):
