@@ -101,11 +101,13 @@ def refuse_contradiction(
     """
     weights, least = importances(log, columns), least_chances(log, columns)
     is_possible = chosen(log.chances, columns) != 0
-    bets = {
-        "more": (weights - 1) * (is_possible & ~log.is_known[columns]),
-        "less": (1 - weights) * np.divide(least, 1 - least, out=0 * least, where=least < 1),
-    }
-    for direction, gains in bets.items():
+    # The chances of the other of two actions are inferred, so false ones can make `least` follow
+    # the draw, and hide themselves. The smallest chance on a row does not.
+    smallest = np.minimum(least, log.chances.min(axis=1, where=log.chances > 0, initial=1.0))
+    bets = [("more", (weights - 1) * (is_possible & ~log.is_known[columns]))]
+    for q in (least, smallest):
+        bets.append(("less", (1 - weights) * np.divide(q, 1 - q, out=0 * q, where=q < 1)))
+    for direction, gains in bets:
         gains = shares * gains if units is None else np.bincount(units, shares * gains)
         levels, counts = np.unique(gains, return_counts=True)
         wealth = logsumexp([np.log1p(stake * levels) @ counts for stake in _STAKES])
@@ -113,7 +115,8 @@ def refuse_contradiction(
             raise ValueError(
                 f"The log took {name} far {direction} often than its propensities allow: the "
                 f"weights 1/propensity average {np.average(weights, weights=shares):.3g}. Check "
-                "that they are those of the draw, in the order of the actions; that no row was "
-                "dropped or weighted by its action; that the rule does not read the logged action; "
-                "and that no rows shared one draw. If they did, certify with groups."
+                "that they are those of the draw (one column holds the chance of the action taken, "
+                "not of treatment; a table follows the actions' order); that no row was dropped or "
+                "weighted by its action; and that the rule does not read the logged action. If "
+                "rows shared a draw, certify with groups, which a search must route."
             )

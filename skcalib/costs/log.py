@@ -1,6 +1,6 @@
 """A log: costs of which only the action taken has one, with the chances of the actions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from numbers import Real
 from typing import Any, Self
@@ -26,7 +26,7 @@ from skcalib.inputs.tables import Table, read_mask, read_table
 from skcalib.inputs.vectors import read_numbers
 from skcalib.utils.formats import Stored
 
-_PER_ROW = ("columns", "propensity", "table", "chances", "index")
+_PER_ROW = ("columns", "propensity", "table", "chances")
 
 
 class LoggedCosts(Stored):
@@ -45,7 +45,8 @@ class LoggedCosts(Stored):
         for each action, a table of every action's on each row, or those of the actions taken. All
         but the last sum to 1 on each row.
     known : dict of action to float or array-like of shape (n,), optional
-        The actions whose cost needs no trial, such as declining a loan.
+        The actions whose cost needs no trial, such as declining a loan. One that was never taken
+        must be in `actions` too.
     available : array-like of bool of shape (n, K), optional
         The actions allowed on each row. A model that is fitted on a mask needs one to predict.
     actions : array-like, optional
@@ -96,7 +97,7 @@ class LoggedCosts(Stored):
             raise ValueError("action must hold one label for each row, not a column for each.")
         seen, codes = read_decisions(action, "action")
         stated = propensities.read_stated(propensity, action, seen)
-        named = [*known, *((stated and stated.columns) or ())]
+        named = [*((stated and stated.columns) or ())]
         if is_frame(available):
             named += read_table(available, "available").columns or []
         self.actions, order = _read_actions(seen, named, actions)
@@ -141,6 +142,27 @@ class LoggedCosts(Stored):
         """(n, K), as for a table of costs."""
         return self.table.shape
 
+    @classmethod
+    def concatenate(cls, logs: Sequence[Self]) -> Self:
+        """The rows of several logs, such as each day's, as one log without an index.
+
+        They must have the same actions, the same known ones, and one way of stating the chances.
+        """
+        forms = {
+            (*plain(log.actions), *log.is_known, log._states_all, *log.min_propensities)
+            for log in logs
+        }
+        if len(forms) != 1:
+            raise ValueError(
+                "To be joined, logs need the same actions (name all in actions=), the same known "
+                "ones, and the same form of propensity and min_propensity."
+            )
+        joined = copy(logs[0])
+        for name in _PER_ROW:
+            setattr(joined, name, np.concatenate([getattr(log, name) for log in logs]))
+        joined.index = None
+        return joined
+
     def over(self, actions: np.ndarray) -> Self:
         """The same log with a model's actions. Those that it lacks were never tried."""
         if plain(actions) == plain(self.actions):
@@ -172,9 +194,15 @@ class LoggedCosts(Stored):
     def __getitem__(self, rows: Any) -> Self:
         if isinstance(rows, tuple) and rows[1:] in ((Ellipsis,), (slice(None),)):
             rows = rows[0]
+        if self.index is not None and hasattr(rows, "get_indexer"):  # Labels, as in X.index.
+            if ((rows := self.index.get_indexer_for(rows)) < 0).any():
+                raise KeyError("Some of these labels are not in the log's index.")
+        elif str(getattr(rows, "dtype", "")).startswith("bool"):
+            check_same_rows(rows, "mask", log=self)
         rows, log = np.atleast_1d(np.arange(len(self))[rows]), copy(self)
         for name in _PER_ROW:
-            setattr(log, name, None if (all_rows := vars(self)[name]) is None else all_rows[rows])
+            setattr(log, name, getattr(self, name)[rows])
+        log.index = None if self.index is None else self.index[rows]
         return log
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
@@ -201,7 +229,11 @@ class LoggedCosts(Stored):
         return allowed
 
     def _read_costs(self, cost: np.ndarray, known: Any, allowed: np.ndarray, action: Any) -> None:
-        places = positions(known, self.actions)
+        if ((places := positions(known, self.actions)) < 0).any():
+            raise ValueError(
+                f"known names {list(known)[places.argmin()]!r}, but the log's actions are "
+                f"{plain(self.actions)}. If it is one that was never taken, name all in actions=."
+            )
         self.is_known = np.isin(np.arange(len(self.actions)), places)
         self.table = np.where(allowed, np.nan, np.inf)
         self.table[np.arange(len(cost)), self.columns] = cost
@@ -221,10 +253,10 @@ class LoggedCosts(Stored):
             self.table[:, at] = values
         if (bad := ~np.isfinite(self.cost)).any():
             raise ValueError(
-                f"The cost is NaN or infinite on {bad.sum():,} rows, first on row {bad.argmax()}. "
-                "If that action's cost needs no trial, state it in known=. If outcomes are still "
-                "to come, use only the rows that are old enough for all to be in: dropping just "
-                "the missing ones would bias every figure."
+                f"The cost is NaN or infinite on {bad.sum():,} rows, first on row {bad.argmax()}, "
+                f"which took {plain(self.action[bad])[0]!r}. If that action's cost needs no trial, "
+                "state it in known=. If outcomes are still to come, use only the rows that are old "
+                "enough for all to be in: dropping just the missing ones would bias every figure."
             )
 
     def _read_taken_chances(self, taken: Any, least: Any, allowed: np.ndarray, action: Any) -> None:
@@ -239,13 +271,16 @@ class LoggedCosts(Stored):
 
 _NO_ARRAY = (
     "A LoggedCosts is no array of labels or numbers, so only skcalib's estimators and scorers read "
-    "it. Put another library's regressor in PlugInCostClassifier."
+    "it, as y. For the actions taken, use its .action; to join logs, LoggedCosts.concatenate. Put "
+    "another library's regressor in PlugInCostClassifier."
 )
 
 
 class _Row:
-    def __float__(self) -> float:
+    def _refuse(self, *_: Any) -> Any:
         raise TypeError(_NO_ARRAY)
+
+    __float__ = __lt__ = __hash__ = __str__ = _refuse
 
 
 def _shared_index(given: dict[str, Any]) -> Any:

@@ -20,6 +20,10 @@ _ROUNDED_DOWN = 0.98
 
 def read_stated(propensity: Any, action: Any, seen: np.ndarray) -> Table | None:
     """The chances of every action, as one row or n; None for those of the actions taken."""
+    if propensity is None:
+        raise ValueError(
+            "A log needs its propensities. If it was not random, give a 1 for each row."
+        )
     if isinstance(propensity, Real | str) or getattr(propensity, "shape", None) == ():
         return Table(as_floats([[propensity]]), None, None)
     is_by_action = isinstance(propensity, Mapping) or (
@@ -46,6 +50,11 @@ def of_every_action(
             f"propensity has {stated.values.shape[1]} columns, but the log's actions are "
             f"{plain(actions)}. Name the columns with actions=, also those that were never taken."
         )
+    elif stated.columns and (lacking := plain(actions[positions(actions, stated.columns) < 0])):
+        raise ValueError(
+            f"propensity has no chance for the action {lacking[0]!r}: it names {stated.columns}. "
+            "Give those the actions' own names."
+        )
     else:
         chances = np.broadcast_to(by_action(stated, actions, "propensity"), allowed.shape)
     if (bad := ~are_probabilities(chances)).any():
@@ -68,6 +77,11 @@ def of_every_action(
 
 def of_actions_taken(propensity: Any, action: Any, allowed: np.ndarray, least: Any) -> np.ndarray:
     """The (n,) chances, checked against the `least` chance of each row's action."""
+    if n_rows(propensity) == allowed.shape[1] != len(allowed):
+        raise ValueError(
+            f"propensity has {allowed.shape[1]} rows but action has {len(allowed)}. If it is one "
+            "chance for each action, give it as a dict."
+        )
     taken = read_numbers(propensity, "propensity", action=action)
     _check_range(taken[:, None])
     _check_taken(taken)

@@ -9,8 +9,8 @@ from scipy.optimize import brentq
 from sklearn.utils import check_random_state, check_scalar
 
 from skcalib.decisions.decide import read_estimates
-from skcalib.inputs.containers import index_of, is_frame
-from skcalib.inputs.labels import plain
+from skcalib.inputs.containers import index_of, is_frame, n_rows
+from skcalib.inputs.labels import MANY_ROWS, plain
 
 
 class Exploration(tuple[np.ndarray, Any]):
@@ -37,7 +37,8 @@ def explore(
     Parameters
     ----------
     estimates, cost_matrix, classes, available
-        As in `decide`: usually a model's `predict_costs` and its `classes_`.
+        As in `decide`: usually a model's `predict_costs` and its `classes_`. Expected costs know
+        nothing of masks, so pass `available` wherever `predict` needs it.
     extra_cost : float, optional
         What exploring may be expected to add to a row's cost, on average over this batch.
     gamma : float, optional
@@ -51,9 +52,9 @@ def explore(
     actions : ndarray of shape (n,)
         The actions drawn.
     propensity : ndarray or data frame of shape (n, K)
-        Every action's chance, in the order and, for a frame, the form of the expected costs. Keep
-        it for `LoggedCosts`, and give that the same `classes` as its `actions`. The pair also has
-        the attribute `gamma`.
+        Every action's chance, in the order of `classes` or else of the columns; a frame for a
+        frame. Keep it for `LoggedCosts`, and give that the same `classes` as its `actions`. The
+        pair also has the attribute `gamma`.
 
     Examples
     --------
@@ -63,6 +64,8 @@ def explore(
     """
     if (extra_cost is None) == (gamma is None):
         raise ValueError("Give either extra_cost or gamma, which sets how much to explore.")
+    if cost_matrix is None and n_rows(estimates) < MANY_ROWS:
+        cost_matrix = "precomputed"  # A service must not fail on a row that happens to sum to 1.
     costs, actions = read_estimates(estimates, cost_matrix, classes, available)
     gaps = costs - costs.min(axis=1, keepdims=True)
     if gamma is None:

@@ -25,6 +25,8 @@ def saving(evidence: Evidence, error: float) -> Saving | None:
     if theirs is None:
         if (best := best_constant(evidence, baseline.constants)) is None:
             return None
+        if isinstance(evidence, LoggedEvidence) and evidence.log.untried.any():
+            name += " of those that the log could always have tried"
         name = f"{name} (here {plain(evidence.spec.actions)[best]!r})"
         theirs = np.full_like(own, best)
     if baseline.columns is not None and baseline.constants is None:
@@ -92,5 +94,8 @@ def _saving_over_constants(evidence: Evidence, best: int, error: float) -> float
 
 
 def _constants(evidence: Evidence, among: np.ndarray | None) -> np.ndarray:
-    allowed = np.flatnonzero(~np.isinf(evidence.table).any(axis=0))
+    ruled_out = np.isinf(evidence.table)
+    if isinstance(evidence, LoggedEvidence) and evidence.baseline.columns is None:
+        ruled_out |= evidence.log.untried
+    allowed = np.flatnonzero(~ruled_out.any(axis=0))
     return allowed if among is None else np.intersect1d(allowed, among)

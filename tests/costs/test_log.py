@@ -65,7 +65,12 @@ def test_an_action_that_the_log_did_not_name_unsettles_a_choice_of_two():
 
 
 def test_a_known_cost_fills_its_column_and_may_name_a_new_action():
-    log = log_of(cost=[1, np.nan, 2, 7], propensity=TAKEN, known={"a": [5, 6, 0, 7], "d": 3})
+    log = log_of(
+        cost=[1, np.nan, 2, 7],
+        propensity=TAKEN,
+        known={"a": [5, 6, 0, 7], "d": 3},
+        actions=list("abcd"),
+    )
     assert_array_equal(log.table[:, [0, 3]].T, [[5, 6, 0, 7], [3] * 4])
     assert_array_equal(log.cost, [1, 6, 2, 7])
 
@@ -84,8 +89,12 @@ def test_a_known_cost_fills_its_column_and_may_name_a_new_action():
         ({"propensity": 0.25}, "name all in actions="),
         ({"propensity": 1.0}, "a 1 for each row"),
         ({"propensity": np.full((4, 4), 0.25)}, "Name the columns with actions="),
-        ({"propensity": {"a": 0.5, "b": 0.5}}, "but the actions are"),
+        ({"propensity": {"a": 0.5, "b": 0.5}}, "no chance for the action 'c'"),
         ({"propensity": {"A": 0.5, "b": 0.3, "c": 0.2}}, "differ only by case"),
+        ({"propensity": TABLE.add_prefix("p_")}, "the actions' own names"),
+        ({"propensity": [0.5, 0.3, 0.2]}, "as a dict"),
+        ({"propensity": None}, "needs its propensities"),
+        ({"known": {"d": 0}}, "known names 'd'"),
         ({"propensity": TAKEN[:3]}, "3 rows"),
         ({"propensity": pd.Series(TAKEN[:3])}, "3 rows"),
         ({"propensity": TAKEN, "min_propensity": 0.25}, "below min_propensity"),
@@ -127,8 +136,32 @@ def test_it_splits_and_pickles_with_its_index():
     assert logged.index.equals(part.index)
     assert logged.shape == (3, 3)
     assert_array_equal(log[X["x"] > 0.7].action, ["b", "c"])
+    assert_array_equal(log[part.index].cost, part["x"])
+    with pytest.raises(ValueError, match="index of mask"):
+        log[(X["x"] > 0.7)[::-1]]
     with pytest.raises(ValueError, match=r"X\.loc\[y\.index\]"):
         PlugInCostClassifier().fit(part[::-1], logged)
+
+
+def test_logs_of_one_form_are_joined():
+    log = log_of(known={"c": 2})
+    joined = LoggedCosts.concatenate([log[:1], log[1:]])
+    assert_array_equal([joined.table, joined.chances], [log.table, log.chances])
+    with pytest.raises(ValueError, match="same known"):
+        LoggedCosts.concatenate([log, log_of()])
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda log: PlugInCostClassifier().fit(np.eye(8), np.concatenate([log, log])),
+        lambda log: train_test_split(log, stratify=log),
+        lambda log: expected_cost(ACTION, log),
+    ],
+)
+def test_a_log_where_an_array_belongs_names_the_remedy(slip):
+    with pytest.raises(TypeError, match="no array of labels"):
+        slip(log_of())
 
 
 def test_it_does_not_share_the_users_arrays():

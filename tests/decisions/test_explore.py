@@ -60,3 +60,9 @@ def test_a_frame_keeps_its_names_on_the_way_to_a_log(frame):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         explore(COSTS, **options)
+
+
+def test_only_many_rows_that_sum_to_1_are_taken_for_probabilities():
+    assert_allclose(explore([[0.5, 0.5]], gamma=1)[1], 0.5)
+    with pytest.raises(ValueError, match="like probabilities"):
+        explore(COSTS / COSTS.sum(axis=1, keepdims=True), gamma=1)

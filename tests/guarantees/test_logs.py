@@ -98,7 +98,9 @@ def slips():
     peeking = np.where(log.cost == 0, log.action, decisions)
     uniform = LoggedCosts(log.action, log.cost, 1 / 3)
     turned = LoggedCosts(log.action, log.cost, log.chances[:, ::-1])
+    treated = LoggedCosts(np.arange(len(X)) % 3 > 0, log.cost, np.full(len(X), 2 / 3))
     return {
+        "the chance of treatment": (treated, np.ones(len(X), bool), {}, "not of treatment"),
         "claimed uniform": (uniform, decisions, {}, "often than its propensities"),
         "columns reversed": (turned, decisions, {}, "often than its propensities"),
         "rows dropped": (log[kept], decisions[kept], {}, "'c' far less often"),
@@ -174,3 +176,14 @@ def test_a_rule_saves_nothing_over_itself_whatever_the_log_hides():
     found = certify_decisions(log, ACTIONS[rule(X)], baseline=ACTIONS[rule(X)], max_cost=1)
     assert (found.saving, found.n_uncompared) == (0, 0)
     assert certify_decisions(log, ACTIONS[rule(X)], baseline="a", max_cost=1).n_uncompared > 400
+
+
+def test_an_action_that_had_no_chance_is_no_default_baseline():
+    X, log, _ = Design().draw(3_000, 0)
+    named = LoggedCosts(log.action, log.cost, dict.fromkeys(ACTIONS, 1 / 3) | {"new": 0})
+    found, against_it = (
+        certify_decisions(named, ACTIONS[rule(X)], baseline=baseline, max_cost=1)
+        for baseline in (None, "new")
+    )
+    assert found.saving_bound > 0.1
+    assert "none is proven against always choosing 'new'" in repr(against_it)

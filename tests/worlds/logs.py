@@ -117,7 +117,7 @@ class Design:
     def failures(self, n_rows, seed, **options):
         """Whether the upper and the lower bound on the cost, and each on a saving, is false."""
         (cost, savings), found = self.truths(), self.certificates(n_rows, seed, **options)
-        too_high = [each.saving_bound for each in found] > savings
+        too_high = np.array([each.saving_bound for each in found], float) > savings
         return [found[0].risk_bound < cost, found[0].risk_lower_bound > cost, *too_high]
 
 

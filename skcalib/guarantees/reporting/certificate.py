@@ -22,8 +22,8 @@ class RiskCertificate(Figures):
         The expected cost is at most the first, and at least the second.
     saving, saving_bound : float or None
         What the rule saves on each row against `baseline`: an estimate, and a lower bound. None
-        if no baseline was given and no constant action is allowed on every row. The estimate is
-        also None if holes hide every difference.
+        if no baseline was given and no constant action is allowed (in a log, had a chance) on every
+        row. The estimate is also None if holes hide every difference.
     baseline : str or None
         The rule that the saving compares with.
     excess_bound : float

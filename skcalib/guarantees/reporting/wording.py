@@ -129,6 +129,13 @@ def _saving(cert: Figures) -> list[str]:
         return []
     title = f"Saving{_basis(cert)}:"
     holes = f"{cert.n_uncompared:,} rows where the two differ, a cost to compare was not measured"
+    if cert.n_effective is not None and cert.n_uncompared:
+        proven = f"at least {rounded_down(cert.saving_bound)} a row" * (cert.saving_bound > 0)
+        return [
+            f"{title} {proven or 'none is proven'} against {cert.baseline}. That assumes the worst "
+            f"on about {cert.n_uncompared:,} rows where the two differ, and the log could never "
+            "have tried one of them."
+        ]
     if cert.saving is None:
         return [f"{title} it cannot be measured against {cert.baseline}. On all {holes}."]
     if cert.saving <= 0:
