@@ -99,6 +99,11 @@ SPECIAL = {
         hard_cases.ordinal_grid,
         KERNEL["The full metric"],
     ),
+    "The RBF's other widths": (
+        CostSensitiveLLWClassifier,
+        hard_cases.ordinal_grid,
+        KERNEL["The RBF's other widths"],
+    ),
 }
 
 
