@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit
 
 from skcalib.data.task import Task
 from skcalib.utils.parts import part
@@ -44,9 +45,10 @@ class Shrinkage:
         residuals, weights = task.costs[task.scored] - means, counts[task.scored]
         for at, pattern in enumerate(parts):
             agreement = (weights * pattern * residuals).sum(axis=1)
-            signal, noise = agreement.sum(), np.linalg.norm(agreement - agreement.mean())
-            # The positive-part James-Stein factor. A fitted slope is too noisy, and costs more.
-            found.trust[at] = 1 - (noise / signal) ** 2 if signal > noise else 0.0
+            size, noise = np.vdot(weights * pattern, pattern), len(agreement) * agreement.var()
+            # The posterior chance that its slope is 1 and not 0, from even odds and a normal
+            # estimate with a sandwich error. The estimate itself is too noisy to multiply by.
+            found.trust[at] = expit((agreement.sum() - size / 2) * size / (noise or 1e-30))
             residuals = residuals - found.trust[at] * pattern
         return found
 
