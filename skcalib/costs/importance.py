@@ -101,11 +101,10 @@ def refuse_contradiction(
     """
     weights, least = importances(log, columns), least_chances(log, columns)
     is_possible = chosen(log.chances, columns) != 0
-    # The chances of the other of two actions are inferred, so false ones can make `least` follow
-    # the draw, and hide themselves. The smallest chance on a row does not.
-    smallest = np.minimum(least, log.chances.min(axis=1, where=log.chances > 0, initial=1.0))
+    # The chance of the other of two actions is inferred, so false ones can make `least` follow the
+    # draw, and hide themselves. The smaller of the two does not.
     bets = [("more", (weights - 1) * (is_possible & ~log.is_known[columns]))]
-    for q in (least, smallest):
+    for q in (least, np.minimum(least, 1 - least)):
         bets.append(("less", (1 - weights) * np.divide(q, 1 - q, out=0 * q, where=q < 1)))
     for direction, gains in bets:
         gains = shares * gains if units is None else np.bincount(units, shares * gains)
