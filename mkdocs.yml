@@ -35,6 +35,7 @@ nav:
   - deciding.md
   - trees.md
   - certificates.md
+  - review.md
   - logs.md
   - monitoring.md
   - ecosystem.md
@@ -73,5 +74,7 @@ nav:
       - results/limits-validity.md
       - results/limits-cost.md
       - results/limits-speed.md
+      - results/subgroups.md
+      - results/price.md
   - architecture.md
   - api.md

@@ -142,7 +142,7 @@ def beside_mapie():
             # A method that finds nothing flags every row.
             rules = dict.fromkeys(excess, np.ones(len(positive), int))
             if count:
-                rules["skcalib"] = (world.model @ (world.matrix + penalties[count - 1])).argmin(
+                rules["skcalib"] = (world.model @ (world.matrix + penalties[count - 1][0])).argmin(
                     axis=1
                 )
             for name, options in settings.items():

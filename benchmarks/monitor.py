@@ -4,9 +4,10 @@ Run as: python -m benchmarks.monitor
 """
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from benchmarks.common import arguments, publish, table
-from tests.worlds.streams import alarm_row
+from tests.worlds.streams import MODES, alarm_row, has_alarm
 
 STREAMS, STREAM_ROWS = 1000, 20_000
 RISES = 40
@@ -38,6 +39,11 @@ def delays(good_rows: int, rng) -> list:
     return [good_rows, float(ours), float(theirs), float(theirs / ours)]
 
 
+def false_alarms_in(mode: str) -> list[str]:
+    alarms = [has_alarm(mode, seed, STREAM_ROWS // 2) for seed in range(STREAMS // 2)]
+    return [mode.capitalize(), f"{np.mean(alarms):.1%}"]
+
+
 if __name__ == "__main__":
     out, rng = arguments(__doc__, data=False).out, np.random.default_rng(0)
     false_alarms = [
@@ -54,6 +60,9 @@ if __name__ == "__main__":
         f"False alarms at 95% confidence, in {STREAMS:,} streams of {STREAM_ROWS:,} rows whose "
         "expected cost is exactly the threshold, with a look after every 100 rows:",
         table(["Stream", "False alarms"], false_alarms),
+        f"The same in each mode, in {STREAMS // 2} streams of {STREAM_ROWS // 2:,} rows with a "
+        "look after every 200:",
+        table(["With", "False alarms"], Parallel(-1)(map(delayed(false_alarms_in), MODES))),
         f"Rows from a rise in the error rate (0.1 to 0.2, threshold 0.12) to the alarm; medians of "
         f"{RISES} streams, with a look after every row and both at a 5% chance of a false alarm:",
         table(

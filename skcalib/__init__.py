@@ -17,8 +17,8 @@ from skcalib.guarantees.certify import certify, certify_decisions
 from skcalib.guarantees.confidence.planning import rows_needed
 from skcalib.guarantees.cross_validation import cross_validate_bounds
 from skcalib.guarantees.decomposition import ErrorTerm, RiskDecomposition, decompose_risk
-from skcalib.guarantees.limits.rates import LimitCheck
-from skcalib.guarantees.monitor import CostMonitor
+from skcalib.guarantees.limits.check import LimitCheck
+from skcalib.guarantees.monitoring.monitor import CostMonitor
 from skcalib.guarantees.reporting.certificate import RiskCertificate
 from skcalib.guarantees.scorer import BoundScorer, make_bound_scorer
 from skcalib.metrics.functions import expected_cost, savings_score
@@ -30,6 +30,7 @@ from skcalib.plot import (
     CostMonitorDisplay,
     LimitCostDisplay,
 )
+from skcalib.report.report import ValidationReport
 from skcalib.theory.bound import CalibrationBound
 from skcalib.theory.calibration import calibration_function
 from skcalib.theory.code import simplex_code
@@ -64,6 +65,7 @@ __all__ = [
     "SimplexBoostingClassifier",
     "SimplexCodingClassifier",
     "SimplexEnsembleClassifier",
+    "ValidationReport",
     "calibration_function",
     "certify",
     "certify_decisions",

@@ -145,6 +145,12 @@ ENTRIES = {
         lambda **given: figures(skcalib.certify_decisions(**with_ranges(given))),
         f"{CERTIFY} decisions",
     ),
+    "ValidationReport": (
+        lambda **given: figures(
+            skcalib.ValidationReport.from_predictions(**with_ranges(given)).certificate
+        ),
+        "y decisions cost_matrix",
+    ),
     "cross_validate_bounds": (
         lambda **given: (
             skcalib.cross_validate_bounds(PLUG_IN(), X, cv=2, **with_ranges(given)).risk_bound
@@ -155,7 +161,7 @@ ENTRIES = {
         lambda **given: skcalib.decompose_risk(CONVEX, X, **with_ranges(given)).regret.value,
         "y sample_weight groups",
     ),
-    "CostMonitor": (monitoring, "y decisions cost_matrix costs groups"),
+    "CostMonitor": (monitoring, "y decisions baseline cost_matrix costs groups"),
     "CostBreakdownDisplay": (
         lambda y, decisions, **given: (
             skcalib.CostBreakdownDisplay.from_predictions(y, decisions, **given).costs

@@ -12,6 +12,7 @@ from sklearn.model_selection import (
     ShuffleSplit,
     StratifiedGroupKFold,
     check_cv,
+    train_test_split,
 )
 from sklearn.utils import check_random_state
 
@@ -53,6 +54,14 @@ def with_every_class(rows: np.ndarray, units: np.ndarray, labels: np.ndarray | N
     lacking = ~np.isin(labels, labels[rows])
     first = np.unique(labels[lacking], return_index=True)[1]
     return rows | np.isin(units, units[lacking][first])
+
+
+def last_rows(X: Any, groups: Any, test_size: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Training and test rows for data in time order: the units that begin last are held out."""
+    units = units_of(groups, n_rows(X))
+    by_start = np.argsort(np.unique(units, return_index=True)[1])
+    is_last = np.isin(units, train_test_split(by_start, test_size=test_size, shuffle=False)[1])
+    return np.flatnonzero(~is_last), np.flatnonzero(is_last)
 
 
 def certifying_splits(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skcalib.costs.formula import describe
 from skcalib.inputs.labels import plain, positions, sorted_labels
 from skcalib.utils.formats import Stored
 
@@ -27,6 +28,9 @@ class Limit(Stored):
     given : {"truth", "action"}, default="truth"
         With "truth" the rate is P(action | truth): a miss rate or a recall. With "action" it is
         P(truth | action): a precision.
+    within : str, int or callable, optional
+        The limit must then hold in every subgroup: each value of this column of X, or of this
+        function of X. A row's subgroup must not depend on the other rows.
 
     Examples
     --------
@@ -43,6 +47,7 @@ class Limit(Stored):
     at_most: float | None = None
     at_least: float | None = None
     given: str = "truth"
+    within: Any = None
 
     def __post_init__(self) -> None:
         if self.action is None:
@@ -62,6 +67,11 @@ class Limit(Stored):
             raise ValueError(f'given must be "truth" or "action", got {self.given!r}.')
         if self.given == "action" and self.truth is None:
             raise ValueError('given="action" limits P(truth | action), so it needs truth=.')
+        if not (callable(self.within) or isinstance(self.within, str | int | None)):
+            raise ValueError(
+                "A Limit's within must be a column of X or a function of X. For a label on each "
+                "row, pass within= to certify; for two columns, use two limits."
+            )
         # One spelling for each meaning, so that equal limits compare and hash alike.
         vars(self).update({name: float(level), "action": _canonical(self.action, "action")})
         if self.truth is not None:
@@ -78,8 +88,9 @@ class Limit(Stored):
         return self.at_most if self.at_most is not None else self.at_least  # type: ignore[return-value]
 
     def to_dict(self) -> dict[str, Any]:
-        """The arguments that build this limit again, as plain Python values."""
-        return {n: list(v) if isinstance(v, tuple) else v for n, v in vars(self).items()}
+        """The arguments that build this limit again, as plain values; a function by its name."""
+        stated = {n: v for n, v in vars(self).items() if n != "within" or v is not None}
+        return {n: list(v) if isinstance(v, tuple) else describe(v) for n, v in stated.items()}
 
     def subject(self, rows: str = "all rows") -> str:
         """The rate in words, to follow a percentage."""
@@ -93,7 +104,8 @@ class Limit(Stored):
     def sentence(self, rows: str = "all rows") -> str:
         """The limit in words. `rows` are those of which a plain share is taken."""
         side = "most" if self.is_at_most else "least"
-        return f"at {side} {100 * self.level:.10g}% {self.subject(rows)}"
+        where = f", in every subgroup by {describe(self.within)!r}" * (self.within is not None)
+        return f"at {side} {100 * self.level:.10g}% {self.subject(rows)}{where}"
 
     __str__ = sentence
 
@@ -115,6 +127,8 @@ class MaxRate(NamedTuple):
     actions: np.ndarray
     given_action: bool
     level: float
+    #: Its number among `Subgroups`; 0 is everyone.
+    subgroup: int = 0
 
     @classmethod
     def of(cls, limit: Limit, outcomes: np.ndarray | None, actions: np.ndarray) -> MaxRate:
@@ -135,6 +149,12 @@ class MaxRate(NamedTuple):
         if given_action:
             return cls(~true, taken, given_action, 1 - limit.level)
         return cls(true, ~taken, given_action, 1 - limit.level)
+
+    def fewest_rows(self, error: float) -> float:
+        """How many rows must meet the condition to prove the limit, even if none has the event."""
+        if not 0 < self.level < 1:
+            return 1.0 if self.level else np.inf
+        return float(np.ceil(np.log(error) / np.log1p(-self.level)))
 
     def rows(self, labels: np.ndarray | None, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which rows meet the condition, and which of them have the event too."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit, ndtri
 
 from skcalib.decisions.limit import MaxRate
-from skcalib.decisions.pricing import expected_costs
+from skcalib.decisions.pricing import without_noise
 
 # A floor on probabilities, so that a large multiplier can move a row whose estimate is 0.
 _LEAST_PROBABILITY = 1e-6
@@ -28,10 +28,32 @@ class Forecasts:
     probabilities: np.ndarray
     labels: np.ndarray
     shares: np.ndarray
+    #: The mask of `Subgroups.members`, if any limit has subgroups.
+    members: np.ndarray | None = None
+
+    def rows_of(self, max_rate: MaxRate) -> np.ndarray | slice:
+        """The rows of a limit's subgroup."""
+        mask = self.mask_of(max_rate)
+        return slice(None) if mask is None else np.flatnonzero(mask)
+
+    def mask_of(self, max_rate: MaxRate) -> np.ndarray | None:
+        """The same as a mask; None for everyone."""
+        if self.members is None or not max_rate.subgroup:
+            return None
+        return self.members[:, max_rate.subgroup]
 
     def decide(self, penalty: np.ndarray) -> np.ndarray:
-        """The column of each row, when `penalty` (outcomes by actions) is added to the costs."""
-        return (self.costs + expected_costs(self.probabilities, penalty)).argmin(axis=1)
+        """The column of each row under these `penalties`."""
+        return (self.costs + penalties(self.probabilities, self.members, penalty)).argmin(axis=1)
+
+
+def penalties(probabilities: np.ndarray, members: Any, matrices: np.ndarray) -> np.ndarray:
+    """What is added to each row's costs by everyone's matrix, and by those of its subgroups."""
+    added = probabilities @ matrices[0]
+    for subgroup in np.flatnonzero(matrices[1:].any(axis=(1, 2))) + 1:
+        rows = members[:, subgroup]
+        added[rows] += probabilities[rows] @ matrices[subgroup]
+    return without_noise(added)
 
 
 @dataclass(frozen=True)
@@ -43,6 +65,8 @@ class Gauge:
     """
 
     max_rate: MaxRate
+    #: The rows of its subgroup, to which the arrays below belong.
+    rows: np.ndarray | slice
     #: Each row's chance of the limit's truth, by the model.
     chance: np.ndarray
     #: What each row adds to the events and to the trials if it takes one of the limit's actions.
@@ -61,8 +85,9 @@ class Gauge:
 
         At the defaults, a margin of 0 just meets the limit on these rows.
         """
-        chance = rows.probabilities @ by_outcome(max_rate, rows.probabilities.shape[1])
-        shares, true = rows.shares / rows.shares.mean(), max_rate.outcomes[rows.labels]
+        own = rows.rows_of(max_rate)
+        chance = rows.probabilities[own] @ by_outcome(max_rate, rows.probabilities.shape[1])
+        shares, true = _scaled(rows.shares[own], len(chance)), max_rate.outcomes[rows.labels[own]]
         if max_rate.given_action:
             # A pseudo-count of one event, so that a rarely taken action does not look safe.
             per_row, base = np.array([shares * true, shares]), np.ones(2)
@@ -71,11 +96,11 @@ class Gauge:
             trials = max(true.sum(), 0.5)
             per_row = np.array([_scaled(events, trials), np.zeros(len(events))])
             base = np.array([0.0, trials])
-        return cls(max_rate, chance, per_row, base, scale, -ndtri(error), np.sqrt(1 + scale))
+        return cls(max_rate, own, chance, per_row, base, scale, -ndtri(error), np.sqrt(1 + scale))
 
     def counts(self, columns: np.ndarray) -> np.ndarray:
         """The events and the trials under these decisions."""
-        return self.base + self.per_row @ self.max_rate.actions[columns]
+        return self.base + self.per_row @ self.max_rate.actions[columns[self.rows]]
 
     def margin(self, counts: Any) -> np.ndarray:
         """The margin for these events and trials."""

@@ -94,7 +94,7 @@ def _ascend(
 
 def _least_multiplier(costs: np.ndarray, gauge: Gauge, margin: float) -> Multiplier | None:
     """An exact line search: as the multiplier grows, each row changes sides at most once."""
-    actions = gauge.max_rate.actions
+    actions, costs = gauge.max_rate.actions, costs[:, gauge.rows]
     gain = costs[~actions].min(axis=0, initial=np.inf) - costs[actions].min(axis=0, initial=np.inf)
     inside = gain > 0
     ties = np.flatnonzero(gain == 0)
@@ -113,7 +113,9 @@ def _least_multiplier(costs: np.ndarray, gauge: Gauge, margin: float) -> Multipl
         # The trials change only when they are the rows that take the actions.
         for kind in range(1 + gauge.max_rate.given_action):
             after[kind] = counts[kind] - np.cumsum(gauge.per_row[kind][movers] * leaving)
-        following = np.append(turns[1:], 2 * turns[-1:] + np.abs(gain[movers]).sum() / len(gain))
+        following = np.append(
+            turns[1:], 2 * turns[-1:] + np.abs(gain[movers]).sum() / (len(gain) or 1)
+        )
         is_enough = gauge.margin(after) >= margin
         # No threshold can separate rows that tie but for rounding.
         is_enough[:-1] &= following[:-1] > turns[:-1] * (1 + 1e-9)
@@ -131,7 +133,7 @@ def _penalised(
         if size:
             penalty = size * (gauge.chance - offset)
             for action in np.flatnonzero(gauge.max_rate.actions):
-                costs[action] += penalty
+                costs[action, gauge.rows] += penalty
     return costs
 
 

@@ -27,12 +27,15 @@ _MOST_EXTRA = 2.0
 def candidate_penalties(
     rows: Forecasts, gauges: Sequence[Gauge]
 ) -> list[tuple[np.ndarray, np.ndarray]]:
-    """What each candidate adds to the cost matrix, and its margins. The last adds nothing."""
+    """Each candidate's matrices of `penalties`, and its margins. The last adds nothing."""
     n_outcomes = rows.probabilities.shape[1]
+    shape = 1 if rows.members is None else rows.members.shape[1], n_outcomes, rows.costs.shape[1]
 
     def penalty(multipliers: Sequence[Multiplier]) -> np.ndarray:
-        pairs = zip(gauges, multipliers, strict=True)
-        return np.sum([m.penalty(gauge.max_rate, n_outcomes) for gauge, m in pairs], axis=0)
+        matrices = np.zeros(shape)
+        for gauge, multiplier in zip(gauges, multipliers, strict=True):
+            matrices[gauge.max_rate.subgroup] += multiplier.penalty(gauge.max_rate, n_outcomes)
+        return matrices
 
     def margins(candidate: np.ndarray) -> np.ndarray:
         columns = rows.decide(candidate)

@@ -1,10 +1,10 @@
 """Fitting and certifying in one step."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from skcalib.data.splitting import certifying_splits
 from skcalib.estimators.base import atomic
+from skcalib.estimators.holding_out import HoldingOut
 from skcalib.estimators.wrapper import TransparentWrapper
 from skcalib.guarantees.assumptions import check_every_row
 from skcalib.guarantees.holdout import certify_on, fit_on
@@ -13,8 +13,8 @@ from skcalib.models.layers import unwrap
 from skcalib.models.running import cost_table, own_costs
 
 
-class CertifiedClassifier(TransparentWrapper):
-    """Fits a model on a random part of the data, and certifies that very model on the rest.
+class CertifiedClassifier(HoldingOut, TransparentWrapper):
+    """Fits a model on a part of the data, and certifies that very model on the rest.
 
     The model is never refitted on all rows, because the certificate would no longer describe it.
 
@@ -24,9 +24,11 @@ class CertifiedClassifier(TransparentWrapper):
         Whatever tuning it does sees only the training part.
     test_size : float or int, default=0.25
         The share or number of rows (of groups, with `groups`) held out for the certificate.
+    shuffle : bool, default=True
+        False holds out the last rows (or the groups that begin last), for data in time order.
     baseline, reference
         As in `certify`. One that is unfitted is fitted on the training part.
-    cost_matrix, class_prior, limits
+    cost_matrix, class_prior, limits, scenarios
         As in `certify`. They set what is certified, not what `estimator` learns; to meet limits,
         use `ConstrainedClassifier`.
     confidence, method, max_cost, min_cost, max_weight, allow_overlap
@@ -42,16 +44,25 @@ class CertifiedClassifier(TransparentWrapper):
         The fitted model.
     certificate_ : RiskCertificate
         Its certificate.
+    test_indices_ : ndarray
+        The positions of the held-out rows among those given to `fit`.
     classes_ : ndarray
         The actions.
     """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **TransparentWrapper._parameter_constraints,
+        "shuffle": ["boolean"],
+    }
 
     def __init__(
         self,
         estimator: Any,
         *,
         test_size: float = 0.25,
+        shuffle: bool = True,
         baseline: Any = None,
+        scenarios: Any = None,
         limits: Any = (),
         class_prior: Any = None,
         confidence: float = 0.95,
@@ -70,7 +81,9 @@ class CertifiedClassifier(TransparentWrapper):
     ) -> None:
         self.estimator = estimator
         self.test_size = test_size
+        self.shuffle = shuffle
         self.baseline = baseline
+        self.scenarios = scenarios
         self.limits = limits
         self.class_prior = class_prior
         self.confidence = confidence
@@ -108,12 +121,10 @@ class CertifiedClassifier(TransparentWrapper):
         metadata = {"sample_weight": sample_weight, "costs": costs, "groups": groups}
         options = Options.among(self.get_params(deep=False) | metadata)
         X, y = self._read_rows(X, y, options)
-        [(train, test)] = certifying_splits(
-            X, y, groups, self.random_state, test_size=self.test_size
-        )
+        train, test = self._split(X, y, groups)
         self._adopt(fit_on(self.estimator, X, y, options, train))
         check_every_row(*cost_table(self.estimator_, X, y, self.cost_matrix, costs), y, options)
-        self.certificate_ = certify_on(self.estimator_, X, y, options, train, test)
+        self._keep(certify_on(self.estimator_, X, y, options, train, test), X, y, train, test)
         own = own_costs(unwrap(self.estimator_)[0])
         if self.cost_matrix is not None and own is not None and own.zero_one:
             warnings.warn(

@@ -2,15 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
-from skcalib.costs.spec import CostSpec
-from skcalib.guarantees.logged import evidence_of
-from skcalib.guarantees.observe import observe, with_cells
-from skcalib.guarantees.options import Options, is_column, is_model, refuse_subgroups
+from skcalib.guarantees.observe import observe, observe_decisions
+from skcalib.guarantees.options import Options, refuse_subgroups
 from skcalib.guarantees.reporting.assembly import make_certificate
 from skcalib.guarantees.reporting.certificate import RiskCertificate
-from skcalib.inputs.containers import check_same_rows
 
 
 def certify(
@@ -20,6 +15,8 @@ def certify(
     *,
     baseline: Any = None,
     limits: Any = (),
+    within: Any = None,
+    scenarios: Any = None,
     class_prior: Any = None,
     confidence: float = 0.95,
     method: str = "gaffke",
@@ -52,6 +49,11 @@ def certify(
         best constant action.
     limits : Limit or list of Limit, optional
         Rates to check. Each has its own bound.
+    within : str, int, callable or array-like of shape (n,), optional
+        Subgroups: a column of X, a function of X, or a label for each row. The certificate gives
+        each one's cost, and checks in each the limits that have no subgroups of their own in X.
+    scenarios : dict of str to cost matrix, optional
+        Other costs to judge the same decisions by, each in any form that `cost_matrix` takes.
     class_prior : dict or array-like, optional
         The class frequencies to come, if the rows have others. By default, the model's.
     confidence : float, default=0.95
@@ -105,6 +107,8 @@ def certify_decisions(
     costs: Any = None,
     baseline: Any = None,
     limits: Any = (),
+    within: Any = None,
+    scenarios: Any = None,
     class_prior: Any = None,
     confidence: float = 0.95,
     method: str = "gaffke",
@@ -133,7 +137,9 @@ def certify_decisions(
         The decisions to beat. By default, the best constant action.
     cells : array-like of shape (n,), optional
         A partition of the rows, fixed in advance. The excess is then over the best rule on it.
-    limits, class_prior, confidence, method, n_candidates, max_cost, min_cost
+    within : array-like of shape (n,), optional
+        Each row's subgroup, in which every limit is then checked.
+    limits, scenarios, class_prior, confidence, method, n_candidates, max_cost, min_cost
         As in `certify`.
     groups, sample_weight, max_weight
         As in `certify`.
@@ -144,15 +150,4 @@ def certify_decisions(
         The bounds, and the assumption behind them.
     """
     options = Options.among(locals())
-    if is_model(baseline) or callable(baseline) or callable(cells):
-        raise ValueError("There is no X here: give baseline and cells as arrays, or use certify.")
-    check_same_rows(decisions, "decisions", y=y)
-    options.check_rows(y=y, decisions=decisions)
-    refuse_subgroups(groups)
-    spec = CostSpec.resolve(cost_matrix, y, costs, decisions=decisions)
-    if spec.zero_one and is_column(baseline):  # It may name a class that these rows lack.
-        theirs = CostSpec.resolve(None, y, decisions=baseline).actions
-        spec = CostSpec.resolve(None, y, decisions=np.fromiter([*spec.actions, *theirs], object))
-    evidence = evidence_of(spec, spec.table(y, costs), y, decisions, options, "the given decisions")
-    evidence = evidence.against(baseline)
-    return make_certificate(evidence if cells is None else with_cells(evidence, cells), options)
+    return make_certificate(observe_decisions(y, decisions, options), options)

@@ -1,6 +1,6 @@
 """What held-out rows show about a rule, as arrays. Every bound is a function of these."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen
+from skcalib.decisions.subgroups import Partition
 from skcalib.guarantees.assumptions import CostRange, cost_range, sample_of
 from skcalib.guarantees.confidence.sample import Extent, Sample
 from skcalib.guarantees.options import Options
@@ -78,6 +79,10 @@ class Evidence:
     conditional_costs: np.ndarray | None = None
     reference: Rival | None = None
     learning: LearningCurves | None = None
+    #: The subgroups to describe, and those of each limit.
+    subgroups: Partition | None = None
+    partitions: tuple[Partition | None, ...] = ()
+    scenarios: dict[str, Evidence] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -120,12 +125,25 @@ class Evidence:
         """The cost of these actions; NaN where it was not measured."""
         return chosen(self.table, columns)
 
-    def mean_cost(self, columns: np.ndarray, *, at_best: bool = False) -> float:
-        """An estimate of what these actions cost; NaN if nothing shows it.
+    def estimates(self, columns: np.ndarray, *, at_best: bool = False) -> np.ndarray:
+        """Values whose mean, over any rows, estimates what these actions cost there.
 
         A log counts an action that had no chance at the largest cost or, `at_best`, the least.
         """
-        return self.sample.mean(self.paid(columns))
+        return self.paid(columns)
+
+    def mean_cost(self, columns: np.ndarray, *, at_best: bool = False) -> float:
+        """The mean of the `estimates`; NaN if nothing shows it."""
+        return self.sample.mean(self.estimates(columns, at_best=at_best))
+
+    def by_part(self, columns: np.ndarray, codes: np.ndarray) -> list[float]:
+        """The same for the rows of each code."""
+        values, ends = (
+            self.estimates(columns),
+            (np.min(self.cost_range.low), np.max(self.cost_range.high)),
+        )
+        parts = (codes == code for code in range(codes.max() + 1))
+        return [float(np.clip(self.sample.given(p).mean(values[p]), *ends)) for p in parts]
 
     def cost_interval(self, error: float) -> tuple[float, float]:
         """A lower and an upper bound on the rule's cost."""

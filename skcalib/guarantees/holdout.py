@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import indexable
 
+from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.observe import observe
 from skcalib.guarantees.options import Options, refuse_subgroups
 from skcalib.guarantees.reporting.assembly import make_certificate
@@ -42,10 +43,15 @@ def fit_on(model: Any, X: Any, y: Any, options: Options, train: np.ndarray) -> A
 def certify_on(
     fitted: Any, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
 ) -> RiskCertificate:
-    """The certificate from the `test` rows. Unfitted rivals learn from the `train` rows."""
+    """The certificate from the `test` rows."""
+    return make_certificate(*observe_on(fitted, X, y, options, train, test))
+
+
+def observe_on(
+    fitted: Any, X: Any, y: Any, options: Options, train: np.ndarray, test: np.ndarray
+) -> tuple[Evidence, Options]:
+    """The evidence and options of the `test` rows. Unfitted rivals learn from the `train` rows."""
     rivals = {name: getattr(options, name) for name in ("reference", "baseline")}
     rivals = {n: fit_on(m, X, y, options, train) for n, m in rivals.items() if needs_fitting(m)}
     options = replace(options.take(test), **rivals)
-    return make_certificate(
-        observe(fitted, *split_rows(fitted, X, y, test, train), options), options
-    )
+    return observe(fitted, *split_rows(fitted, X, y, test, train), options), options

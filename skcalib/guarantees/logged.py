@@ -79,8 +79,13 @@ class LoggedEvidence(Evidence):
             shares = self.sample.shares
             importance.refuse_contradiction(self.log, columns, shares, self.units, name, tests)
 
+    def estimates(self, columns: np.ndarray, *, at_best: bool = False) -> np.ndarray:
+        guesses = self._action_means[columns] if self._guesses is None else self._guess(columns)
+        gap = self._range[0 if at_best else 1]
+        return importance.estimated_costs(self.log, columns, guesses, gap, self.sample.shares)
+
     def mean_cost(self, columns: np.ndarray, *, at_best: bool = False) -> float:
-        return float(np.clip(self.sample.mean(self._estimates(columns, at_best)), *self._range))
+        return float(np.clip(super().mean_cost(columns, at_best=at_best), *self._range))
 
     def cost_interval(self, error: float) -> tuple[float, float]:
         (low, high), readings = self._range, self._readings(self.columns)
@@ -90,7 +95,7 @@ class LoggedEvidence(Evidence):
 
     def mean_surplus(self, first: np.ndarray, second: np.ndarray) -> float:
         """At its least, where either rule takes an action that had no chance."""
-        values = self._estimates(first, at_best=True) - self._estimates(second, at_best=False)
+        values = self.estimates(first, at_best=True) - self.estimates(second)
         if not any(importance.may_be_logged(self.log, each) for each in (first, second)):
             values *= first != second
         spread = self.cost_range.widest
@@ -160,11 +165,6 @@ class LoggedEvidence(Evidence):
         values = values[~self._pilot]
         # Gaffke's bound and the mixture of bets do not depend on the lower end.
         return self._rest.upper(values, min(values.min(), top - self.cost_range.widest), top, error)
-
-    def _estimates(self, columns: np.ndarray, at_best: bool) -> np.ndarray:
-        guesses = self._action_means[columns] if self._guesses is None else self._guess(columns)
-        gap = self._range[0 if at_best else 1]
-        return importance.estimated_costs(self.log, columns, guesses, gap, self.sample.shares)
 
     @property
     def _range(self) -> tuple[float, float]:

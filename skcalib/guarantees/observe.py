@@ -8,12 +8,15 @@ import numpy as np
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen, shift
 from skcalib.data.hashing import mix, row_hashes
+from skcalib.decisions.limit import read_limits
+from skcalib.decisions.subgroups import Partition, is_in, name_of, read_partition
 from skcalib.estimates.sources import costs_of, gives_only_scores, scores_of
 from skcalib.guarantees.assumptions import with_observed_ranges
 from skcalib.guarantees.confidence.sample import Sample
 from skcalib.guarantees.evidence import Evidence, LearningCurves, Rival, Scores
 from skcalib.guarantees.logged import LoggedEvidence, evidence_of
-from skcalib.guarantees.options import Options, is_column, is_model
+from skcalib.guarantees.options import Options, is_column, is_model, refuse_subgroups
+from skcalib.guarantees.scenarios import with_scenarios
 from skcalib.inputs.containers import check_same_rows
 from skcalib.models.layers import unwrap
 from skcalib.models.protocols import HasCosts, HasLearningCurve, HasSumZeroScores, PredictsCosts
@@ -54,6 +57,7 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
         decisions = baseline(X) if callable(baseline) else baseline
         check_same_rows(decisions if is_column(decisions) else None, "baseline", X=X)
         evidence = evidence.against(decisions)
+    evidence = with_scenarios(with_subgroups(evidence, X, options), X, y, options)
     if isinstance(estimator, HasSumZeroScores):
         evidence = _with_scores(evidence, estimator, features, options)
     elif options.states_regret:
@@ -65,6 +69,41 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
         rho = spec.per_example(known(X) if callable(known) else known, "conditional_costs", X=X)
         evidence = replace(evidence, conditional_costs=rho)
     return evidence if options.reference is None else _with_reference(evidence, X, y, options)
+
+
+def observe_decisions(y: Any, decisions: Any, options: Options) -> Evidence:
+    """The record of decisions from any source."""
+    baseline, cells = options.baseline, options.cells
+    if is_model(baseline) or callable(baseline) or callable(cells):
+        raise ValueError("There is no X here: give baseline and cells as arrays, or use certify.")
+    check_same_rows(decisions, "decisions", y=y)
+    options.check_rows(y=y, decisions=decisions)
+    refuse_subgroups(options.groups)
+    spec = CostSpec.resolve(options.cost_matrix, y, options.costs, decisions=decisions)
+    if spec.zero_one and is_column(baseline):  # It may name a class that these rows lack.
+        theirs = CostSpec.resolve(None, y, decisions=baseline).actions
+        spec = CostSpec.resolve(None, y, decisions=np.fromiter([*spec.actions, *theirs], object))
+    table = spec.table(y, options.costs)
+    evidence = evidence_of(spec, table, y, decisions, options, "the given decisions")
+    evidence = with_subgroups(evidence.against(baseline), None, options)
+    evidence = with_scenarios(evidence, None, y, options)
+    return evidence if cells is None else with_cells(evidence, cells)
+
+
+def with_subgroups(evidence: Evidence, X: Any, options: Options) -> Evidence:
+    """A limit takes its own subgroups if X has them, and otherwise those of the options."""
+    shared = None if options.within is None else read_partition(options.within, X)
+
+    def partition(within: Any) -> Partition | None:
+        if within is None:
+            return shared
+        if shared and is_column(options.within) and not is_in(within, X):
+            return shared._replace(name=name_of(within))
+        return read_partition(within, X)
+
+    partitions = tuple(partition(limit.within) for limit in read_limits(options.limits))
+    described = shared or next(filter(None, partitions), None)
+    return replace(evidence, subgroups=described, partitions=partitions)
 
 
 def with_ranges_seen(model: Any, X: Any, y: Any, options: Options) -> Options:

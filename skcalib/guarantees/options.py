@@ -39,6 +39,8 @@ class Options:
     baseline: Any = None
     class_prior: Any = None
     limits: Any = ()
+    within: Any = None
+    scenarios: Any = None
     allow_overlap: bool = False
     #: The actions allowed on each row, as a mask in the order of the actions.
     available: Any = None
@@ -53,6 +55,7 @@ class Options:
         "groups",
         "sample_weight",
         "baseline",
+        "within",
         "available",
     )
 
@@ -64,6 +67,14 @@ class Options:
     def __post_init__(self) -> None:
         error_probability(self.confidence, self.n_candidates, self.method)
         read_limits(self.limits)
+        if self.scenarios is not None and not (
+            isinstance(self.scenarios, Mapping)
+            and all(
+                isinstance(n, str) and not isinstance(m, str | Real | None)
+                for n, m in self.scenarios.items()
+            )
+        ):
+            raise TypeError('scenarios must name each cost matrix, as in {"harsh": matrix}.')
         sources = ("surrogate_regret", "conditional_costs", "reference")
         given = [name for name in sources if getattr(self, name) is not None]
         if len(given) > 1:
@@ -123,7 +134,7 @@ def refuse_subgroups(groups: Any) -> None:
         raise ValueError(
             f"groups has only {len(names)} values, {plain(names)}, so they look like subgroups. It "
             "must name each row's independent unit, such as a patient, and so few units bound next "
-            "to nothing. To judge a subgroup, certify on its rows alone."
+            "to nothing. For subgroups, pass within= instead."
         )
 
 

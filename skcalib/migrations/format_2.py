@@ -37,10 +37,15 @@ def migrate(kind: type, state: State) -> State:
         outcomes, state["_settles_ties"] = state.pop("outcomes_"), False
         if len(state["penalty_"]) == 1 and hasattr(state["estimator_"], "predict_outcomes"):
             state["penalty_"] = np.tile(state["penalty_"], (len(outcomes), 1))
+        state["_subgroups"] = parts.Part("subgroups", {"withins": [], "labels": []})
+        state |= {"subgroups_": [], "subgroup_penalties_": np.empty((0, *state["penalty_"].shape))}
+    if names & {"CertifiedClassifier", "ConstrainedClassifier"}:
+        state |= {"shuffle": True, "scenarios": None}
+        state |= {"test_indices_": None} if "certificate_" in state else {}
     if "RiskCertificate" in names:
         _certificate(state)
     if "LimitCheck" in names:
-        state |= {"is_grouped": False, "is_weighted": False}
+        state |= {"is_grouped": False, "is_weighted": False, "subgroups": {}}
     if "CostMonitor" in names:
         del state["_stride"]
         if state["classes"] is not None:  # Unlabelled costs followed their sorted order.
@@ -48,7 +53,9 @@ def migrate(kind: type, state: State) -> State:
         # The weight of the bets that format 2 had not started.
         n = state["_n_units"]
         state["_unstarted"] = 0.5 / np.sqrt(1 + n / 100) if n else 1.0
-        state |= {"_known": [], "_is_grouped": state["_n_units"] != state["n_seen_"]}
+        state |= {"_is_grouped": n != state["n_seen_"], "_n_measured_units": n}
+        state |= {"missing": "best", "max_cost": None, "has_baseline_": False}
+        state["_reader"] = parts.Part("monitor_reader", {})
     return pack(state, describe_old)
 
 
@@ -98,5 +105,7 @@ def _certificate(state: State) -> None:
         "assumptions": {topic: "\n".join(each) for topic, each in lines.items()},
         "has_cells": "cells" in state["rival"],
         "n_uncompared": 0,
+        "subgroups": {},
+        "scenarios": {},
         "limits": tuple(replace(check, **basis) for check in state["limits"]),
     }

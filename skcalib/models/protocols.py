@@ -76,6 +76,16 @@ class WrapsModel(Protocol):
 
 
 @runtime_checkable
+class HoldsOut(Protocol):
+    """A rule that was certified on rows which it held out."""
+
+    certificate_: Any
+
+    def held_out(self, X: Any, y: Any) -> bool:
+        """Whether these are exactly those rows, in any order."""
+
+
+@runtime_checkable
 class HasLearningCurve(Protocol):
     """A model with copies fitted on fewer rows, from which its distance to optimal is inferred."""
 

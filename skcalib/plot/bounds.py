@@ -24,6 +24,8 @@ class BoundsDisplay:
         What to show.
     constant_risk : array-like, optional
         The cost of the best constant action, for each row.
+    avoidable : bool, default=True
+        Whether to draw the bounds on what is avoidable.
 
     Attributes
     ----------
@@ -32,10 +34,15 @@ class BoundsDisplay:
     """
 
     def __init__(
-        self, certificates: Mapping[Any, RiskCertificate], constant_risk: Any = None
+        self,
+        certificates: Mapping[Any, RiskCertificate],
+        constant_risk: Any = None,
+        *,
+        avoidable: bool = True,
     ) -> None:
         self.certificates = certificates
         self.constant_risk = constant_risk
+        self.avoidable = avoidable
 
     @classmethod
     def from_cv_results(cls, results: Mapping[str, Any], *, ax: Any = None) -> Self:
@@ -81,6 +88,8 @@ class BoundsDisplay:
         ax.plot(lower, rows - _APART, "|", color="C0", **_TICK)
         least, most = field("excess_lower_bound"), field("excess_bound")
         most[[not says_something(each, each.excess_bound) for each in certificates]] = np.nan
+        if not self.avoidable:
+            least = most = np.full(len(rows), np.nan)
         ax.hlines(rows, least, most, color="C1")
         is_assumed = any(each.excess_method not in ("cost", "cells") for each in certificates)
         marks = [

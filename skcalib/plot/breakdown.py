@@ -69,7 +69,7 @@ class CostBreakdownDisplay:
     ) -> Self:
         """Plot a fitted model's cost on these rows, under its own costs and prior by default."""
         stated = cost_matrix, costs, sample_weight, class_prior
-        return cls._of(y, *Record.of_model(estimator, X, y, *stated)).plot(ax)
+        return cls.of_record(y, *Record.of_model(estimator, X, y, *stated)).plot(ax)
 
     @classmethod
     def from_predictions(
@@ -86,10 +86,13 @@ class CostBreakdownDisplay:
     ) -> Self:
         """Plot the cost of predictions; the arguments are those of `expected_cost`."""
         stated = cost_matrix, costs, sample_weight, class_prior, X
-        return cls._of(y_true, *Record.of_decisions(y_true, y_pred, *stated)).plot(ax)
+        return cls.of_record(y_true, *Record.of_decisions(y_true, y_pred, *stated)).plot(ax)
 
     @classmethod
-    def _of(cls, y: Any, spec: CostSpec, table: np.ndarray, record: Record | LogRecord) -> Self:
+    def of_record(
+        cls, y: Any, spec: CostSpec, table: np.ndarray, record: Record | LogRecord
+    ) -> Self:
+        """The display, not yet drawn."""
         if isinstance(record, LogRecord):
             raise ValueError("A log shows no truth or cheapest action to break the cost down by.")
         charged, columns, weights, _ = record

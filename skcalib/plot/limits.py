@@ -10,6 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from skcalib.decisions.limit import Limit, MaxRate, read_limits
 from skcalib.decisions.margins import Forecasts, Gauge
 from skcalib.decisions.multipliers import decisions, find_multipliers
+from skcalib.decisions.subgroups import Subgroups
 from skcalib.estimators.constrained import ConstrainedClassifier
 from skcalib.estimators.forecasts import estimates, max_rates_for, needs_probabilities
 from skcalib.estimators.plug_in import PlugInCostClassifier
@@ -111,10 +112,11 @@ class LimitCostDisplay:
         own = Record.of(spec, table, y, decisions_of(rule, X, spec, table), sample_weight)
         expected, probabilities = estimates(plug_in, X, needs_probabilities(limits))
         labels = np.zeros(len(table), int) if labels is None else labels
-        rows = Forecasts(
-            np.where(table == np.inf, np.inf, expected), probabilities, labels, own.weights
-        )
-        varied, others = max_rates[vary], max_rates[:vary] + max_rates[vary + 1 :]
+        subgroups, expected = Subgroups.of(limits, X), np.where(table == np.inf, np.inf, expected)
+        rows = Forecasts(expected, probabilities, labels, own.weights, subgroups.members(X))
+        parts = list(map(subgroups.split, limits, max_rates, strict=True))
+        varied, level = parts.pop(vary), max_rates[vary].level
+        others = [max_rate for each in parts for max_rate in each]
 
         def flipped(rates: Any) -> Any:
             return rates if limit.is_at_most else 1 - rates
@@ -124,13 +126,14 @@ class LimitCostDisplay:
 
         if levels is None:
             free = _rate(varied, rows, _cheapest(rows, others))
-            low, high = np.fmin(varied.level, free), np.fmax(varied.level, free)
+            low, high = np.fmin(level, free), np.fmax(level, free)
             levels = flipped(np.linspace(low / 4, min(1.2 * high, 1), _N_LEVELS))
         levels = np.sort(np.asarray(levels, dtype=np.float64))
         if not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"levels must be rates from 0 to 1, got {levels.tolist()}.")
         curve = [
-            cost(_cheapest(rows, [*others, varied._replace(level=b)])) for b in flipped(levels)
+            cost(_cheapest(rows, [*others, *(each._replace(level=b) for each in varied)]))
+            for b in flipped(levels)
         ]
         point = flipped(_rate(varied, rows, own.columns)), own.mean_cost()
         is_certified = isinstance(rule, ConstrainedClassifier)
@@ -167,8 +170,13 @@ def _cheapest(rows: Forecasts, max_rates: list[MaxRate]) -> np.ndarray | None:
     return None if found is None else decisions(rows, gauges, found)
 
 
-def _rate(max_rate: MaxRate, rows: Forecasts, columns: np.ndarray | None) -> float:
+def _rate(max_rates: list[MaxRate], rows: Forecasts, columns: np.ndarray | None) -> float:
+    """That of the worst subgroup."""
     if columns is None:
         return np.nan
-    trials, events = np.array(max_rate.rows(rows.labels, columns)) @ rows.shares
-    return events / trials if trials else np.nan
+    rates = []
+    for max_rate in max_rates:
+        own = rows.rows_of(max_rate)
+        trials, events = np.array(max_rate.rows(rows.labels, columns))[:, own] @ rows.shares[own]
+        rates += [events / trials] if trials else []
+    return max(rates, default=np.nan)

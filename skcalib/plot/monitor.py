@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skcalib.guarantees.monitor import CostMonitor
+from skcalib.guarantees.monitoring.monitor import CostMonitor
 from skcalib.plot.axes import axes_for
 
 #: Rows are pooled into about this many steps, so that a recent rise shows through the noise.
@@ -42,7 +42,7 @@ class CostMonitorDisplay:
         rows, means, log_evidence = monitor.history_.T
         ends = np.unique(np.linspace(0, len(rows), _STEPS + 1).astype(int))
         edges = np.r_[0.0, rows][ends]
-        totals = np.r_[0.0, means][ends] * edges
+        totals = np.nan_to_num(np.r_[0.0, means][ends]) * edges
         ax.stairs(np.diff(totals) / np.diff(edges), edges, baseline=None, lw=2, label="Mean cost")
         ax.axhline(monitor.threshold, color="C0", linestyle="--", label="Threshold")
         needed = 1 / (1 - monitor.confidence)
@@ -53,7 +53,8 @@ class CostMonitorDisplay:
         right.set(yscale="log", ylim=(min(shown.min(), 1) / 2, needed**2), ylabel="Evidence")
         if monitor.alarm_row_ is not None:
             ax.axvline(monitor.alarm_row_, color="C3", label=f"Alarm at row {monitor.alarm_row_:,}")
-        ax.set(xlabel="Rows seen", ylabel="Cost of a row", xlim=(0, monitor.n_seen_))
+        measure = "Cost of a row" + " above the baseline's" * monitor.has_baseline_
+        ax.set(xlabel="Rows seen", ylabel=measure, xlim=(0, monitor.n_seen_))
         handles = [*ax.get_legend_handles_labels()[0], *right.get_legend_handles_labels()[0]]
         ax.legend(
             handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False

@@ -315,13 +315,13 @@ def test_slips_of_a_new_user_are_named():
     with pytest.raises(ValueError, match=r"baseline cannot be judged.*map those to actions"):
         certified(baseline=lend)
     assert CostMonitor(0.5).update("low", "high").mean_cost_ == 1
-    assert "missed on these rows" in str(certified(limits=Limit(action=[0, 1], at_most=0.01)))
+    assert "Limit missed" in str(certified(limits=Limit(action=[0, 1], at_most=0.01)))
 
 
 def test_it_prints_no_number_that_says_nothing():
     plain = certified()
     assert plain.excess_bound == plain.calibration_bound == plain.risk_bound
-    assert "Challenger" in str(plain)
+    assert "Avoidable" not in str(plain)
     assert "surrogate" not in str(plain)
     assert "at least" not in str(certify_decisions([0, 1], [0, 1]))
     assert "at most" not in str(certify_decisions([0, 1], [1, 0]))

@@ -280,4 +280,4 @@ def test_zero_one_cost_compares_with_rules_on_the_training_classes_and_says_so()
     model = LLW().fit(TRAIN.X[TRAIN.y < 2], TRAIN.y[TRAIN.y < 2])
     cert = certified(model)
     assert cert.risk > 0.3
-    assert "that uses the model's classes" in str(cert)
+    assert "that uses the model's classes" in cert.rival

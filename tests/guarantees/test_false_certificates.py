@@ -289,7 +289,7 @@ def test_every_sentence_names_groups_and_weights_give_the_rate_of_rows():
     by_group = certify_decisions(is_sick, is_sick, **options)
     assert by_group.limits[0].rate == pytest.approx(0.25)
     assert "all rows" not in str(by_group)
-    for start in ("Cost", "Saving", "Avoidable", "Limit met"):
+    for start in ("Cost", "Saving", "Limit met"):
         assert f"{start} in the average group:" in str(by_group)
     by_row = certify_decisions(
         is_sick, is_sick, sample_weight=sizes[groups], max_weight=7, **options

@@ -11,7 +11,8 @@ from skcalib import Limit
 from skcalib.costs.spec import CostSpec
 from skcalib.decisions.limit import MaxRate
 from skcalib.guarantees.confidence.sample import PriorSample, Sample
-from skcalib.guarantees.limits.rates import LimitCheck, RateEvidence, check_limits
+from skcalib.guarantees.limits.check import LimitCheck
+from skcalib.guarantees.limits.rates import RateEvidence, check_limit
 
 OUTCOMES, ACTIONS = np.array(["high", "low"]), np.array(["high", "low", "refer"])
 # Rows are truths and columns are actions.
@@ -21,14 +22,8 @@ LABELS, COLUMNS = np.divmod(np.repeat(range(6), COUNTS.ravel()), 3)
 
 def check(limit, sample=None, labels=LABELS, columns=COLUMNS, error=0.05):
     sample = sample or Sample(len(columns))
-    return check_limits(
-        [limit],
-        CostSpec(ACTIONS, None if labels is None else OUTCOMES),
-        labels,
-        columns,
-        sample,
-        error,
-    )[0]
+    spec = CostSpec(ACTIONS, None if labels is None else OUTCOMES)
+    return check_limit(limit, spec, labels, columns, sample, error)
 
 
 def test_a_limit_is_a_value():
@@ -106,11 +101,11 @@ def test_a_class_that_the_costs_lack_is_a_false_alarm():
 def test_sentences_round_to_the_safe_side():
     max_rate, floor = Limit(action="a", at_most=0.15), Limit(action="a", at_least=0.5)
     assert str(LimitCheck(max_rate, 0.1, 0.12301, True)) == (
-        "Limit met: at most 15% of all rows get 'a' (10% when held out; the true rate is at most "
-        "12.4%)."
+        "Limit met: 10% of all rows get 'a', and the limit is at most 15%. The true rate is at "
+        "most 12.4%."
     )
-    assert str(LimitCheck(max_rate, 0.14, 0.15, True)).endswith("(14% when held out).")
-    assert str(LimitCheck(floor, 0.51, 0.49999, False)).endswith("may be as low as 49.9%).")
+    assert str(LimitCheck(max_rate, 0.14, 0.15, True)).endswith("the limit is at most 15%.")
+    assert str(LimitCheck(floor, 0.51, 0.49999, False)).endswith("may be as low as 49.9%.")
 
 
 def test_a_prior_reweights_shares_but_not_the_rates_within_a_class():

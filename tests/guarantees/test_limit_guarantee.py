@@ -34,7 +34,7 @@ def test_testing_starts_once_and_stops_at_the_first_failure():
         rows, sample = world.draw(1000, rng)
         coins = (rng.random((1000, n_rules)) < 0.899).astype(float)
         rows = type(rows)(np.tile([0, 0.5], (1000, 1)), coins, rows.labels, rows.shares)
-        rules = [np.outer(rule, [1, 0]) for rule in np.eye(n_rules)]
+        rules = [np.outer(rule, [1, 0])[None] for rule in np.eye(n_rules)]
         options = world.max_rates, rows, sample, ERROR
         passed["one start"] += count_shown(rules, *options) > 0
         passed["a start at each"] += any(count_shown([r], *options) for r in rules)

@@ -8,7 +8,7 @@ from scipy.stats import binom
 
 from skcalib import CostMonitor, CostMonitorDisplay
 from tests.helpers import C
-from tests.worlds.streams import alarm_row
+from tests.worlds.streams import MODES, alarm_row, has_alarm
 
 
 def alarms(make_stream, repeats=100, **options):
@@ -102,9 +102,9 @@ def test_labels_are_never_guessed_and_bad_rows_change_nothing():
 def test_per_example_costs_beside_labels_and_unmeasured_ones():
     y, costs = np.array([0, 1] * 50), np.tile([3.0, np.nan], (100, 1))
     assert CostMonitor(1.0).update(y, 0 * y, costs=costs).alarm_
-    monitor = CostMonitor(1.0).update(y, 0 * y + 1, costs=costs)
+    monitor = CostMonitor(1.0, missing="best").update(y, 0 * y + 1, costs=costs)
     assert not monitor.alarm_
-    assert "100 unmeasured" in repr(monitor)
+    assert monitor.n_unmeasured_ == 100
     with pytest.raises(ValueError, match="in every update"):
         monitor.update(y, y)
 
@@ -129,3 +129,36 @@ def test_costs_may_decide_when_to_look():
 
     later = sum(binom.pmf(k, 19, 0.5) * evidence(k + 1, 20) for k in range(20))
     assert (evidence(0, 1) + later) / 2 == pytest.approx(1, rel=1e-9)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_no_mode_raises_false_alarms_and_each_catches_a_rise(mode):
+    assert sum(has_alarm(mode, seed, 2_000) for seed in range(40)) <= 5
+    assert has_alarm(mode, 0, 6_000, rise=0.2)
+
+
+def test_a_pending_outcome_is_an_error_unless_told_otherwise():
+    book = {"good": {"lend": -100, "decline": 0}, "bad": {"lend": 900, "decline": 0}}
+    y, lend = (["good"] * 79 + ["bad"] * 11 + [None] * 10) * 40, ["lend"] * 4_000
+    with pytest.raises(ValueError, match='missing="skip"'):
+        CostMonitor(0, cost_matrix=book).update(y, lend)
+    skipping, hopeful = (
+        CostMonitor(10, cost_matrix=book, missing=way).update(y, lend) for way in ("skip", "best")
+    )
+    assert skipping.mean_cost_ == hopeful.mean_cost_ == pytest.approx(2_000 / 90)
+    assert skipping.evidence_ > 1 > hopeful.evidence_
+    assert "3,600 rows seen" in repr(hopeful) and "can hide a rise" in repr(hopeful)
+    assert skipping.update([None], ["lend"]).n_unmeasured_ == 401
+
+
+def test_a_baseline_comes_in_every_update_and_needs_a_range():
+    y = np.arange(200) % 3
+    monitor = CostMonitor(0, cost_matrix=C).update(y, 0 * y, baseline=y)
+    assert monitor.alarm_ and monitor.mean_cost_ == pytest.approx(C[y, 0].mean())
+    assert "above the baseline's" in repr(monitor)
+    with pytest.raises(ValueError, match="baseline= in every update"):
+        monitor.update(y, y)
+    with pytest.raises(ValueError, match="need max_cost"):
+        CostMonitor(0, cost_matrix="precomputed").update(C[y], y, baseline=0)
+    with pytest.raises(ValueError, match="missing must be"):
+        CostMonitor(0, missing="drop")

@@ -1,105 +1,64 @@
 """Confidence bounds on the rates that limits speak of (docs/theory-limits.md)."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from scipy.special import betainccinv
 
 from skcalib.costs.spec import CostSpec
-from skcalib.decisions.limit import Limit, MaxRate, read_limits
+from skcalib.decisions.limit import Limit, MaxRate
+from skcalib.decisions.subgroups import Partition
 from skcalib.guarantees.confidence.sample import PriorSample, Sample
-from skcalib.theory.bound import rounded_down, rounded_up
-from skcalib.utils.formats import Stored
+from skcalib.guarantees.limits.check import LimitCheck
 
 # A bound found by bisection is rounded up by at most this share of itself.
 _RELATIVE_TOLERANCE = 1e-4
 
 
-@dataclass(frozen=True)
-class LimitCheck(Stored):
-    """What held-out rows show about one limit.
-
-    Attributes
-    ----------
-    limit : Limit
-        The limit.
-    rate : float
-        The held-out rate: an estimate. NaN if no row met the limit's condition.
-    bound : float
-        A confidence bound on the true rate: from above for `at_most`, from below for `at_least`.
-    holds : bool
-        Whether the bound is within the limit. False means "not shown", not "broken".
-    is_grouped, is_weighted : bool
-        Whether the rate is that of the average group (of those with a row that meets the limit's
-        condition), and whether rows or classes were reweighted.
-    """
-
-    limit: Limit
-    rate: float
-    bound: float
-    holds: bool
-    is_grouped: bool = False
-    is_weighted: bool = False
-
-    def to_dict(self) -> dict[str, Any]:
-        """Every field as JSON values, with None for a rate that no row measured."""
-        rate = None if np.isnan(self.rate) else self.rate
-        return {**vars(self), "limit": self.limit.to_dict(), "rate": rate}
-
-    def __str__(self) -> str:
-        sign = 1 if self.limit.is_at_most else -1
-        status = (
-            "missed on these rows" if sign * (self.rate - self.limit.level) > 0 else "not proven"
-        )
-        limit = self.limit.sentence("its rows" if self.is_grouped else "all rows")
-        over = basis(self.is_grouped, self.is_weighted)
-        verdict = f"Limit {'met' if self.holds else status}{over}: {limit}"
-        if np.isnan(self.rate):
-            return f"{verdict} (there was no such held-out row)."
-        finding = f"{100 * self.rate:.3g}% when held out"
-        bound = (rounded_up if self.limit.is_at_most else rounded_down)(100 * self.bound)
-        if not self.holds:
-            finding += f"; the true rate may be as {'high' if sign > 0 else 'low'} as {bound}%"
-        elif sign * (100 * self.limit.level - float(bound)) > 1e-9:
-            finding += f"; the true rate is at {'most' if sign > 0 else 'least'} {bound}%"
-        return f"{verdict} ({finding})."
-
-
-def basis(is_grouped: bool, is_weighted: bool) -> str:
-    """What a mean or a rate is taken over, unless that is plain rows."""
-    return " in the average group" * is_grouped + ", as weighted" * is_weighted
-
-
-def check_limits(
-    limits: Any,
+def check_limit(
+    limit: Limit,
     spec: CostSpec,
     labels: np.ndarray | None,
     columns: np.ndarray,
     sample: Sample,
     error: float,
-) -> tuple[LimitCheck, ...]:
-    """Each limit's rate for a fixed rule, and a bound that fails with chance at most `error`."""
-    checks, is_grouped = [], sample.n_units != len(columns)
-    for limit in read_limits(limits):
-        max_rate = MaxRate.of(limit, spec.outcomes, spec.actions)
-        evidence = RateEvidence(max_rate, labels, columns, sample)
+    partition: Partition | None = None,
+) -> LimitCheck:
+    """A fixed rule's rate, and a bound that fails with chance at most `error`."""
+    max_rate = MaxRate.of(limit, spec.outcomes, spec.actions)
+
+    def check(members: np.ndarray | None) -> LimitCheck:
+        evidence = RateEvidence(max_rate, labels, columns, sample, members)
         rate, bound = evidence.rate(), evidence.upper(error)
-        holds = bound <= max_rate.level
+        n_events, n_rows = int(evidence.event.sum()), int(evidence.condition.sum())
+        holds, fewest = bool(bound <= max_rate.level), max_rate.fewest_rows(error)
         if not limit.is_at_most:
-            rate, bound = 1 - rate, 1 - bound
-        checks.append(LimitCheck(limit, rate, bound, holds, is_grouped, sample.is_weighted))
-    return tuple(checks)
+            rate, bound, n_events = 1 - rate, 1 - bound, n_rows - n_events
+        kind = sample.n_units != len(columns), sample.is_weighted
+        needed = int(fewest) if fewest < np.inf else None
+        return LimitCheck(limit, rate, bound, holds, *kind, n_events, n_rows, needed)
+
+    if partition is None:
+        return check(None)
+    checks = {label: check(partition.codes == at) for at, label in enumerate(partition.labels)}
+    return LimitCheck.of_subgroups(partition.name, checks)
 
 
 class RateEvidence:
-    """What a rule's decisions on a sample say about the rate of one limit."""
+    """What a rule's decisions on a sample say about the rate of one limit among the `members`."""
 
     def __init__(
-        self, max_rate: MaxRate, labels: np.ndarray | None, columns: np.ndarray, sample: Sample
+        self,
+        max_rate: MaxRate,
+        labels: np.ndarray | None,
+        columns: np.ndarray,
+        sample: Sample,
+        members: np.ndarray | None = None,
     ) -> None:
         self.max_rate, self.sample = max_rate, sample
         self.condition, self.event = max_rate.rows(labels, columns)
+        if members is not None:
+            self.condition, self.event = self.condition & members, self.event & members
+        #: Under a prior, whether the chance of the condition is unknown too.
+        self.is_ratio = max_rate.given_action or members is not None
         self.named = max_rate.outcomes[:-1]
         # Reweighting the classes changes nothing within one of them.
         if isinstance(sample, PriorSample) and not max_rate.given_action and self.named.sum() == 1:
@@ -113,8 +72,8 @@ class RateEvidence:
         """Whether the rate is within the limit; wrongly so with chance at most `error`."""
         if np.isnan(self.rate()):
             return False
-        if isinstance(self.sample, PriorSample) and self.max_rate.given_action:
-            return self._precision_passes(self.sample, self.max_rate.level, error)
+        if isinstance(self.sample, PriorSample) and self.is_ratio:
+            return self._ratio_passes(self.sample, self.max_rate.level, error)
         return self.upper(error) <= self.max_rate.level
 
     def upper(self, error: float) -> float:
@@ -126,24 +85,20 @@ class RateEvidence:
             return float(betainccinv(events.sum() + 1, len(events) - events.sum(), error))
         if not isinstance(sample, PriorSample):
             return sample.given(self.condition).upper(events, 0.0, 1.0, error)
-        if not self.max_rate.given_action:
+        if not self.is_ratio:
             return sample.upper(self.event, 0.0, self.named, error) / float(
                 sample.prior @ self.named
             )
         # A search over levels needs a test that is monotone in them, as the bets are.
         bets, level = PriorSample(sample.labels, sample.prior, "betting"), self.max_rate.level
-        low, high = (0.0, level) if self._precision_passes(bets, level, error) else (level, 1.0)
+        low, high = (0.0, level) if self._ratio_passes(bets, level, error) else (level, 1.0)
         while high - low > _RELATIVE_TOLERANCE * high:
             middle = (low + high) / 2
-            low, high = (
-                (low, middle) if self._precision_passes(bets, middle, error) else (middle, high)
-            )
+            low, high = (low, middle) if self._ratio_passes(bets, middle, error) else (middle, high)
         return high
 
-    def _precision_passes(self, sample: PriorSample, level: float, error: float) -> bool:
+    def _ratio_passes(self, sample: PriorSample, level: float, error: float) -> bool:
         # The rate is at most the level exactly when the mean of these values is at most 0.
         values = self.event - level * self.condition
-        return (
-            level >= 1
-            or sample.upper(values, -level * ~self.named, (1 - level) * self.named, error) <= 0
-        )
+        low = -level * (~self.named if self.max_rate.given_action else self.named)
+        return level >= 1 or sample.upper(values, low, (1 - level) * self.named, error) <= 0

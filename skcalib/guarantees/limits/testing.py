@@ -65,7 +65,8 @@ def count_shown(
     for count, penalty in enumerate(penalties):
         columns = rows.decide(penalty)
         if not all(
-            RateEvidence(rate, rows.labels, columns, sample).shows(error) for rate in max_rates
+            RateEvidence(rate, rows.labels, columns, sample, rows.mask_of(rate)).shows(error)
+            for rate in max_rates
         ):
             return count
     return len(penalties)
@@ -76,6 +77,8 @@ def _as_tested(max_rate: MaxRate, rows: Forecasts, sample: Sample) -> Forecasts:
     if max_rate.given_action:
         return rows
     shares, condition = rows.shares.copy(), max_rate.outcomes[rows.labels]
+    if (members := rows.mask_of(max_rate)) is not None:
+        condition &= members
     shares[condition] = sample.given(condition).shares
     return replace(rows, shares=shares)
 
@@ -86,7 +89,7 @@ def _efficiency(
     """What a grouped or weighted row is worth in plain rows, judged by the width of its bound."""
 
     def information(design: Sample) -> float:
-        evidence = RateEvidence(max_rate, rows.labels, columns, design)
+        evidence = RateEvidence(max_rate, rows.labels, columns, design, rows.mask_of(max_rate))
         bound, rate = evidence.upper(error), evidence.rate()
         return bound * (1 - bound) / (bound - rate) ** 2 if rate < bound < 1 else np.nan
 

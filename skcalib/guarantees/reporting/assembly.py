@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from skcalib.costs.table import chosen
+from skcalib.decisions.limit import read_limits
 from skcalib.guarantees.comparisons import saving
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.excess.bounds import Excess, bound_excess
-from skcalib.guarantees.limits.rates import check_limits
+from skcalib.guarantees.limits.check import LimitCheck
+from skcalib.guarantees.limits.rates import check_limit
 from skcalib.guarantees.logged import LoggedEvidence
 from skcalib.guarantees.options import Options
 from skcalib.guarantees.reporting.certificate import RiskCertificate
@@ -24,6 +26,7 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
         raise ValueError("The cost of the chosen action was not measured on any of these rows.")
     excess, saved = bound_excess(evidence, options), saving(evidence, error)
     tightest = min(excess.upper, key=excess.upper.__getitem__)
+    bare = Options(options.confidence, options.method, options.n_candidates)
     least, most = evidence.cost_interval(error)
     fields: dict[str, Any] = {
         "risk": evidence.mean_cost(evidence.columns),
@@ -43,7 +46,9 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
         # A reference may beat the best rule on the given cells.
         excess_lower_bound=excess.lower if options.cells is None else 0.0,
         excess_method=tightest,
-        limits=check_limits(options.limits, spec, evidence.labels, evidence.columns, sample, error),
+        limits=checks_of(evidence, options),
+        scenarios={name: make_certificate(each, bare) for name, each in evidence.scenarios.items()},
+        **_by_subgroup(evidence),
         assumptions=_assumptions(evidence, options, excess),
         confidence=float(options.confidence),
         method=sample.method,
@@ -60,6 +65,22 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
         **fields,
         **_from_scores(evidence, excess),
     )
+
+
+def checks_of(evidence: Evidence, options: Options) -> tuple[LimitCheck, ...]:
+    """Each limit's check, in its subgroups."""
+    shown = evidence.spec, evidence.labels, evidence.columns, evidence.sample, options.error
+    pairs = zip(read_limits(options.limits), evidence.partitions, strict=True)
+    return tuple(check_limit(limit, *shown, partition) for limit, partition in pairs)
+
+
+def _by_subgroup(evidence: Evidence) -> dict[str, Any]:
+    if evidence.subgroups is None:
+        return {}
+    name, labels, codes = evidence.subgroups
+    risks = [None if np.isnan(risk) else risk for risk in evidence.by_part(evidence.columns, codes)]
+    figures = zip(labels, np.bincount(codes).tolist(), risks, strict=True)
+    return {"within": name, "subgroups": {k: {"n_samples": n, "risk": r} for k, n, r in figures}}
 
 
 def _from_scores(evidence: Evidence, excess: Excess) -> dict[str, Any]:
@@ -89,6 +110,10 @@ def _assumptions(evidence: Evidence, options: Options, excess: Excess) -> dict[s
         )
     where = "" if evidence.sample.is_plain else ", of the population as reweighted,"
     topics = {"sample": f"This assumes that {'; '.join(common)}."}
+    if any(evidence.partitions):
+        topics["subgroups"] = "The limits cover only the subgroups that the held-out rows showed."
+    if evidence.scenarios:
+        topics["scenarios"] = "A mixture of the scenarios must apply alike to all rows."
     if excess.curve_assumption:
         topics["curve"] = f"The learning curve assumes{where} that {excess.curve_assumption}."
     if assumed := "; ".join(excess.regret_assumptions):

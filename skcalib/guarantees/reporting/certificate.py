@@ -34,11 +34,22 @@ class RiskCertificate(Figures):
         The inequality that gave `excess_bound`.
     limits : tuple of LimitCheck
         For each `Limit`, its `rate`, its `bound` and whether it `holds`.
+    within, subgroups : str or None, and dict of label to dict
+        What the subgroups are called, and each one's "n_samples" and estimated "risk".
+    scenarios : dict of str to RiskCertificate
+        The cost and the saving of the same decisions under each scenario.
+    worst_risk_bound, worst_saving_bound : float
+        Bounds that hold for every mixture of the scenarios and the rule's own costs.
+    unlimited_risk, margin_cost : float or None
+        From `ConstrainedClassifier`, two estimates: the held-out cost without the limits, and the
+        part of `risk` that is only the margin needed to prove them.
+    rows_to_halve : int or None
+        An estimate of the held-out rows (or groups) that would halve that margin's cost.
     assumption : str
         Everything that the bounds take for granted, and why anything passed was not used.
     assumptions : dict of str to str
-        The same text by topic: "sample" and, where they apply, "curve", "regret", "notes" and
-        "limits".
+        The same text by topic: "sample" and, where they apply, "subgroups", "scenarios", "curve",
+        "regret", "notes", "limits" and "order".
     surrogate_risk : float or None
         Mean held-out surrogate loss: an estimate. None for a rule without sum-zero scores.
     surrogate_regret : float or None
@@ -88,7 +99,10 @@ class RiskCertificate(Figures):
         values = {each.name: deepcopy(getattr(self, each.name)) for each in fields(self)}
         values["limits"] = [check.to_dict() for check in self.limits]
         values["cost_range"] = self.cost_range and list(self.cost_range)
-        return values | {"assumption": self.assumption}
+        values["scenarios"] = {name: each.to_dict() for name, each in self.scenarios.items()}
+        values["subgroups"] = {str(label): each for label, each in values["subgroups"].items()}
+        derived = ("assumption", "worst_risk_bound", "worst_saving_bound")
+        return values | {name: getattr(self, name) for name in derived}
 
     def __repr__(self) -> str:
         return "\n".join([*findings(self), *small_print(self)])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from skcalib.guarantees.limits.rates import LimitCheck
+from skcalib.guarantees.limits.check import LimitCheck
 from skcalib.utils.formats import Stored
 
 
@@ -40,6 +40,12 @@ class Figures(Stored):
     n_effective: float | None = None
     untried_share: float | None = None
     untried_is_estimate: bool = False
+    within: str | None = None
+    subgroups: dict[Any, dict[str, Any]] = field(default_factory=dict, hash=False)
+    scenarios: dict[str, Any] = field(default_factory=dict, hash=False)
+    unlimited_risk: float | None = None
+    margin_cost: float | None = None
+    rows_to_halve: int | None = None
     has_cells: bool = False
     reference: str | None = None
     # A search and its best estimator make the same decisions, under two names.
@@ -50,3 +56,12 @@ class Figures(Stored):
     @property
     def assumption(self) -> str:
         return "\n".join(self.assumptions.values())
+
+    @property
+    def worst_risk_bound(self) -> float:
+        return max(each.risk_bound for each in (self, *self.scenarios.values()))
+
+    @property
+    def worst_saving_bound(self) -> float | None:
+        bounds: list[Any] = [each.saving_bound for each in (self, *self.scenarios.values())]
+        return None if None in bounds else min(bounds)

@@ -6,24 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_scalar
 
-from skcalib.costs.importance import doubly_robust, may_be_logged, may_be_of_x, refuse_contradiction
 from skcalib.costs.log import LoggedCosts
-from skcalib.costs.spec import CostSpec
-from skcalib.costs.table import chosen
 from skcalib.data.splitting import units_of
-from skcalib.guarantees.assumptions import check_min_cost
 from skcalib.guarantees.confidence.methods import error_probability
-from skcalib.guarantees.limits.rates import basis
+from skcalib.guarantees.limits.check import basis
+from skcalib.guarantees.monitoring.batch import Reader, Rows
 from skcalib.inputs.containers import check_same_rows, n_rows
-from skcalib.inputs.labels import (
-    plain,
-    positions,
-    read_decisions,
-    read_truths,
-    refuse_near_misses,
-    refuse_unrelated,
-    sorted_labels,
-)
 from skcalib.utils.formats import Stored
 
 #: The best stake is about the rise times the threshold over the variance; one of these is near it.
@@ -34,6 +22,10 @@ _LATER_SHARE = 0.5
 _START_SCALE = 100
 #: The history is thinned by half whenever it grows past this, which keeps memory constant.
 _MOST_POINTS = 512
+_MISSING = {
+    "skip": "are left out, which assumes that they are like the rest",
+    "best": "the alarm takes them at their best, which can hide a rise",
+}
 
 
 class CostMonitor(Stored):
@@ -46,13 +38,19 @@ class CostMonitor(Stored):
     ----------
     threshold : float
         The most that a row may cost on average, such as the `risk_bound` of a certificate
-        without weights or a class prior. The two chances of error then add.
+        without weights or a class prior. The two chances of error then add. With a `baseline`, the
+        most that it may cost above that, such as 0.
     cost_matrix : array, DataFrame, nested dict, "precomputed" or None, default=None
         As in `expected_cost`. None takes the `costs` given to `update`, or else 0-1 cost.
     confidence : float, default=0.95
         The chance of never raising a false alarm.
-    min_cost : float, optional
-        A limit that no per-example cost ever goes under; 0 by default.
+    min_cost, max_cost : float, optional
+        Limits that no per-example cost ever passes. The first is 0 by default, and the second is
+        needed only with a `baseline`.
+    missing : {"error", "skip", "best"}, default="error"
+        What to do with a row whose label or cost is missing. "skip" leaves it out, which is right
+        if being missing says nothing of its cost or action. "best" counts it at the least possible
+        cost, which assumes nothing but can hide a rise.
     classes : array-like, optional
         All the labels, sorted. Unlabelled costs need them, unless the first rows show all.
 
@@ -63,9 +61,11 @@ class CostMonitor(Stored):
     alarm_row_ : int or None
         How many rows had been seen by the end of the `update` in which it came.
     n_seen_, n_unmeasured_ : int
-        Rows seen, and those of them whose cost was NaN, which count as `min_cost`.
+        Rows seen, and those of them whose outcome was missing.
     mean_cost_ : float
-        Their mean cost (of groups, with `groups`): an estimate.
+        The mean cost of the others (of groups, with `groups`), less the baseline's: an estimate.
+    has_baseline_ : bool
+        Whether the updates had a `baseline`.
     evidence_ : float
         The latest evidence of a rise. The alarm comes when it reaches 1 / (1 − `confidence`).
     history_ : ndarray of shape (at most 512, 3)
@@ -80,8 +80,6 @@ class CostMonitor(Stored):
     True
     """
 
-    _differs_from_log = False
-
     def __init__(
         self,
         threshold: float,
@@ -89,31 +87,45 @@ class CostMonitor(Stored):
         cost_matrix: Any = None,
         confidence: float = 0.95,
         min_cost: float | None = None,
+        max_cost: float | None = None,
+        missing: str = "error",
         classes: Any = None,
     ) -> None:
         error_probability(confidence, 1, "betting")
-        for name, value in [("threshold", threshold), ("min_cost", min_cost or 0.0)]:
+        if missing not in ("error", *_MISSING):
+            raise ValueError(f'missing must be "error", "skip" or "best", got {missing!r}.')
+        ends = [("min_cost", min_cost or 0.0), ("max_cost", max_cost or 0.0)]
+        for name, value in [("threshold", threshold), *ends]:
             if not np.isfinite(check_scalar(value, name, Real)):
                 raise ValueError(f"{name} must be a finite number, got {value!r}.")
         self.threshold = threshold
         self.cost_matrix = cost_matrix
         self.confidence = confidence
         self.min_cost = min_cost
+        self.max_cost = max_cost
+        self.missing = missing
         self.classes = classes
         self.alarm_row_: int | None = None
         self.n_seen_, self.mean_cost_, self.evidence_ = 0, np.nan, 1.0
-        self.n_unmeasured_, self._had_costs = 0, False
+        self.n_unmeasured_, self.has_baseline_, self._had_costs = 0, False, False
         self.history_ = np.empty((0, 3))
         self._log_wealth, self._unstarted = np.full(len(_STAKES), -np.inf), 1.0
         self._n_units, self._total_cost, self._is_grouped = 0, 0.0, False
-        self._known: list[Any] = []
+        self._n_measured_units, self._reader = 0, Reader()
 
     @property
     def alarm_(self) -> bool:
         return self.alarm_row_ is not None
 
     def update(
-        self, y: Any, decisions: Any, *, costs: Any = None, groups: Any = None, X: Any = None
+        self,
+        y: Any,
+        decisions: Any,
+        *,
+        baseline: Any = None,
+        costs: Any = None,
+        groups: Any = None,
+        X: Any = None,
     ) -> Self:
         """Take the next rows, in any order. Bad input changes nothing.
 
@@ -125,8 +137,10 @@ class CostMonitor(Stored):
             True labels, a log or, with ``cost_matrix="precomputed"``, the cost table.
         decisions : array-like of shape (n,)
             The action taken on each row. One row may come as a label and an action.
+        baseline : array-like of shape (n,) or one action, optional
+            What another rule would have decided. Pass it in every update or in none.
         costs : array-like of shape (n, K), optional
-            Per-example costs beside labels. One that is NaN counts as `min_cost`.
+            Per-example costs beside labels.
         groups : array-like of shape (n,), optional
             The independent unit of each row. A group counts once, and must arrive in one call.
         X : array-like, optional
@@ -142,104 +156,83 @@ class CostMonitor(Stored):
             costs = None if costs is None else [costs]
         if n_rows(decisions) == n_rows(y) == 0:
             return self
-        check_same_rows(decisions, "decisions", y=y, groups=groups)
-        units = units_of(groups, n_rows(decisions))
-        paid, least = self._paid(y, decisions, costs, X, units)
-        is_measured = ~np.isnan(paid)
-        paid = np.where(is_measured, paid, least)
-        if groups is not None:
-            paid = np.bincount(units, paid) / np.bincount(units)
-        self.n_seen_ += len(is_measured)
-        self.n_unmeasured_ += int(np.count_nonzero(~is_measured))
-        self._bet(np.sort(paid), least)
+        check_same_rows(decisions, "decisions", y=y, groups=groups, costs=costs, X=X)
+        self._refuse_a_change(costs, baseline)
+        rules, units = [decisions], units_of(groups, n_rows(decisions))
+        if baseline is not None:
+            rules.append(np.full(len(units), baseline) if np.ndim(baseline) == 0 else baseline)
+            check_same_rows(rules[1], "baseline", y=y, decisions=decisions)
+        stated = self.cost_matrix, self.classes, (self.min_cost, self.max_cost)
+        values, floor, reader = self._reader.read(Rows(y, costs, X, rules, units), *stated)
+        is_measured = ~np.isnan(values)
+        gains = self._gains(values, floor, baseline is not None)
+        self._reader, self._had_costs, self.has_baseline_ = (
+            reader,
+            costs is not None,
+            len(rules) > 1,
+        )
         self._is_grouped |= groups is not None
-        self._had_costs = costs is not None
+        self.n_seen_ += len(values)
+        self.n_unmeasured_ += int(np.count_nonzero(~is_measured))
+        measured = _by_unit(values, units)
+        self._n_measured_units += len(measured)
+        self._total_cost += float(measured.sum())
+        self.mean_cost_ = self._total_cost / (self._n_measured_units or np.nan)
+        self._bet(_by_unit(gains, units))
         return self
 
     def __repr__(self) -> str:
         limit = f"the threshold of {self.threshold:.4g}"
-        if not self.n_seen_:
-            return f"No rows have been seen yet against {limit}."
-        mean = f"{self.mean_cost_:.4g}{basis(self._is_grouped, False)}"
-        seen = f"The mean cost of the {self.n_seen_:,} rows seen is {mean}."
+        if self.has_baseline_:
+            limit = "the baseline's" + f" by more than {self.threshold:.4g}" * bool(self.threshold)
+        if not (n_measured := self.n_seen_ - self.n_unmeasured_):
+            return f"No outcome has been seen yet to compare with {limit}."
+        mean = f"{self.mean_cost_:.4g}"
+        if self.has_baseline_:
+            side = "above" if self.mean_cost_ > 0 else "below"
+            mean = f"{abs(self.mean_cost_):.4g} {side} the baseline's"
+        elif self.mean_cost_ < 0:
+            mean += ", a profit"
+        mean += basis(self._is_grouped, False)
+        seen = f"The mean cost of the {n_measured:,} rows seen is {mean}."
         if self.n_unmeasured_:
-            seen += f" That counts {self.n_unmeasured_:,} unmeasured costs as the least possible."
-        if self._differs_from_log:
-            seen += " That is estimated from a log, at the least possible where it could not try."
+            seen += f" Another {self.n_unmeasured_:,} had no outcome, and {_MISSING[self.missing]}."
+        if any(self._reader.differs):
+            seen += " That is estimated from a log, in the rule's favour where it could not try."
         if not self.alarm_:
-            return f"No alarm: nothing shows a rise above {limit}. {seen}"
+            return f"No alarm: nothing shows a cost above {limit}. {seen}"
         return (
             f"Alarm at row {self.alarm_row_:,}: with {100 * self.confidence:.12g}% confidence, the "
             f"expected cost has been above {limit}, if rows (or groups) are independent. {seen}"
         )
 
-    def _paid(
-        self, y: Any, decisions: Any, costs: Any, X: Any, units: np.ndarray
-    ) -> tuple[np.ndarray, float]:
-        """Each row's cost, which may be NaN, and the least that one can cost."""
-        if self.n_seen_ and self._had_costs != (costs is not None):
+    def _refuse_a_change(self, costs: Any, baseline: Any) -> None:
+        given = {"costs": (self._had_costs, costs), "baseline": (self.has_baseline_, baseline)}
+        for name, (had_it, value) in given.items():
+            if self.n_seen_ and had_it != (value is not None):
+                raise ValueError(f"Pass {name}= in every update or in none: it must stay the same.")
+
+    def _gains(self, values: np.ndarray, floor: float | None, has_baseline: bool) -> np.ndarray:
+        """What a stake of 1 wins on each row: at least −1, or NaN for a row that is skipped."""
+        if (is_missing := np.isnan(values)).any() and self.missing == "error":
             raise ValueError(
-                "Pass costs= in every update or in none: the costs must stay the same."
+                f"{is_missing.sum():,} rows have missing values for their label or cost, the first "
+                f'in row {is_missing.argmax()}. Give CostMonitor missing="skip" if that says '
+                'nothing of their cost or action, or else missing="best".'
             )
-        spec = self._spec(y, decisions, costs)
-        table = spec.table(y, costs, X)
-        columns = spec.allowed_columns(decisions, table)
-        least = (self.min_cost or 0.0) if spec.matrix is None else float(spec.matrix.min())
-        check_min_cost(np.where(np.isnan(table), least, table), least)
-        if self.threshold <= least:
-            raise ValueError(f"threshold must be above the least possible cost, {least:g}.")
-        log = spec.log(y)
-        paid = chosen(table, columns) if log is None else self._logged(log, columns, least, units)
-        self._known = [] if spec.outcomes is None else plain(spec.outcomes)
-        return paid, least
+        if floor is None:
+            return np.where(self.missing == "skip", values, -1.0)
+        if self.threshold <= floor:
+            what = "difference from the baseline" if has_baseline else "cost"
+            raise ValueError(f"threshold must be above the least possible {what}, {floor:g}.")
+        if self.missing == "best":
+            values = np.where(is_missing, floor, values)
+        return (values - self.threshold) / (self.threshold - floor)
 
-    def _logged(self, log: LoggedCosts, columns: np.ndarray, least: float, units: Any) -> Any:
-        """Until a decision differs from the log's, this may be its own rule: no weights then."""
-        if not may_be_logged(log, columns):
-            shares = 1 / np.bincount(units)[units]
-            refuse_contradiction(log, columns, shares, units, "the rule's action")
-            self._differs_from_log = True
-        if self._differs_from_log and may_be_of_x(log, columns, units):
-            return doubly_robust(log, columns, least)
-        return log.cost
-
-    def _spec(self, y: Any, decisions: Any, costs: Any) -> CostSpec:
-        stated = self.cost_matrix if costs is None else costs
-        known = self._known if self.classes is None else plain(self.classes)
-        if isinstance(y, LoggedCosts):  # A small batch may not show the action decided.
-            named = CostSpec.resolve(self.cost_matrix, y, costs).actions
-            taken = read_decisions(decisions, "decisions").distinct
-            others = taken if self.classes is None else np.asarray(self.classes)
-            refuse_near_misses(others, named)
-            refuse_unrelated(others, named, "the decisions", len(y))
-            return CostSpec(
-                sorted_labels(plain(named) + plain(others[positions(others, named) < 0]))
-            )
-        if not known and isinstance(stated, list | tuple | np.ndarray) and np.ndim(stated) == 2:
-            seen = {
-                *plain(read_truths(y).distinct),
-                *plain(read_decisions(decisions, "decisions").distinct),
-            }
-            if len(seen) < np.shape(stated)[1]:
-                raise ValueError(
-                    f"These rows show only the labels {sorted(seen, key=str)}, so it is unclear "
-                    f"which {np.shape(stated)[1]} the costs stand for. Pass classes=model.classes_ "
-                    "to CostMonitor."
-                )
-        spec = CostSpec.resolve(self.cost_matrix, y, costs, known or None, decisions)
-        strangers = plain(spec.actions[positions(spec.actions, known) < 0])
-        if self.classes is not None and spec.zero_one and strangers:
-            raise ValueError(
-                f"The label {strangers[0]!r} is none of the classes {known}. Leave out the rows "
-                "whose outcome is not known."
-            )
-        return spec
-
-    def _bet(self, paid: np.ndarray, least: float) -> None:
+    def _bet(self, gains: np.ndarray) -> None:
         """Bets start and are looked at only between calls, so the order within one is no matter."""
         # What starts now must not depend on this batch, whose size may follow its costs.
         unstarted = _LATER_SHARE / np.sqrt(1 + (self._n_units + 1) / _START_SCALE)
-        gains = (paid - self.threshold) / (self.threshold - least)
         growth = np.array([np.log1p(stake * gains).sum() for stake in _STAKES])
         started = np.log(self._unstarted - unstarted)
         self._log_wealth = np.logaddexp(self._log_wealth, started) + growth
@@ -247,11 +240,16 @@ class CostMonitor(Stored):
         log_evidence = np.logaddexp.reduce([*each, np.log(unstarted)])
         if log_evidence >= -np.log(1 - self.confidence) and not self.alarm_:
             self.alarm_row_ = self.n_seen_
-        self._n_units = self._n_units + len(paid)
-        self._total_cost = self._total_cost + float(paid.sum())
-        self.mean_cost_ = self._total_cost / self._n_units
+        self._n_units = self._n_units + len(gains)
         self.evidence_ = float(np.exp(min(log_evidence, 700)))
         self.history_ = np.vstack([self.history_, [self.n_seen_, self.mean_cost_, log_evidence]])
         if len(self.history_) > _MOST_POINTS:
             steps = np.linspace(0, self.n_seen_, _MOST_POINTS // 2)
             self.history_ = self.history_[np.unique(np.searchsorted(self.history_[:, 0], steps))]
+
+
+def _by_unit(values: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Each unit's mean over its rows that are not NaN, sorted so that order leaves no trace."""
+    kept = ~np.isnan(values)
+    counts = np.bincount(units[kept])
+    return np.sort(np.bincount(units[kept], values[kept])[counts > 0] / counts[counts > 0])
