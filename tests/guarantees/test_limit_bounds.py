@@ -90,7 +90,7 @@ def test_an_empty_denominator_shows_nothing():
         found = check(limit, sample, columns=COLUMNS % 2)
         assert (found.holds, found.bound) == (False, 0)
         assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["rate"] is None
-        assert str(found).endswith("(there was no such held-out row).")
+        assert "no held-out row shows" in str(found)
 
 
 def test_a_class_that_the_costs_lack_is_a_false_alarm():
