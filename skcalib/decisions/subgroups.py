@@ -112,10 +112,11 @@ def name_of(within: Any) -> str:
 
 def _read(within: Any, X: Any) -> Partition:
     if not is_in(within, X):
+        has = f" X has {nw.from_native(X).columns}." if is_frame(X) else ""
         raise ValueError(
-            f"within={describe(within)!r} needs X, with that column if it is a name. For an array, "
-            "give a column's number or a function of X. A certificate also takes one label for "
-            "each row, as its own within=."
+            f"within={describe(within)!r} needs X, with that column if it is a name.{has} For an "
+            "array, give a column's number or a function of X; in a Pipeline, set_output keeps "
+            "the names. A certificate also takes one label for each row, as its own within=."
         )
     if callable(within):
         values = within(X)
@@ -135,7 +136,9 @@ def _labelled(values: Any, name: Any, X: Any) -> Partition:
     check_same_rows(values, "within", X=X)
     distinct, codes = read_column(values, name)
     # Dates and intervals as text, so that a certificate holds only plain values.
-    labels = map(str, distinct) if distinct.dtype.kind == "M" else plain(distinct)
+    labels = plain(
+        np.datetime_as_string(distinct, "auto") if distinct.dtype.kind == "M" else distinct
+    )
     return Partition(
         name, [v if isinstance(v, str | int | float) else str(v) for v in labels], codes
     )

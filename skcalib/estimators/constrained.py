@@ -219,7 +219,7 @@ class ConstrainedClassifier(HoldingOut, CallbackSupport, Wrapper):
             Whether to count each cost above the least cost of its (realised) row.
         penalised : bool, default=False
             Whether to add the price that the limits put on each action. Only then is the cheapest
-            action the rule's decision.
+            of the available actions the rule's decision.
 
         Returns
         -------

@@ -13,7 +13,7 @@ from skcalib.utils.compat import split_rows
 
 _IN_ORDER = (
     "The held-out rows are the last ones, not a random part. So the bounds assume that the future "
-    "will be like that period, and that rows close in time are independent."
+    "will be like that period, and that rows (or groups) close in time are independent."
 )
 
 

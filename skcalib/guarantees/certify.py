@@ -48,7 +48,8 @@ def certify(
         The rule to beat, or its decisions; for a log's own rule, its `action`. By default, the
         best constant action.
     limits : Limit or list of Limit, optional
-        Rates to check. Each has its own bound.
+        Rates to check. Each has its own bound. By default, those that a `ConstrainedClassifier` or
+        `CertifiedClassifier` was given, as for `scenarios`.
     within : str, int, callable or array-like of shape (n,), optional
         Subgroups: a column of X, a function of X, or a label for each row. The certificate gives
         each one's cost, and checks in each the limits that have no subgroups of their own in X.

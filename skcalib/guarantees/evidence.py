@@ -8,6 +8,7 @@ import numpy as np
 
 from skcalib.costs.spec import CostSpec
 from skcalib.costs.table import chosen
+from skcalib.decisions.limit import Limit
 from skcalib.decisions.subgroups import Partition
 from skcalib.guarantees.assumptions import CostRange, cost_range, sample_of
 from skcalib.guarantees.confidence.sample import Extent, Sample
@@ -79,9 +80,9 @@ class Evidence:
     conditional_costs: np.ndarray | None = None
     reference: Rival | None = None
     learning: LearningCurves | None = None
-    #: The subgroups to describe, and those of each limit.
+    #: The subgroups to describe, and the limits to check, each with its subgroups.
     subgroups: Partition | None = None
-    partitions: tuple[Partition | None, ...] = ()
+    limits: tuple[tuple[Limit, Partition | None], ...] = ()
     scenarios: dict[str, Evidence] = field(default_factory=dict)
 
     @classmethod

@@ -19,7 +19,13 @@ from skcalib.guarantees.options import Options, is_column, is_model, refuse_subg
 from skcalib.guarantees.scenarios import with_scenarios
 from skcalib.inputs.containers import check_same_rows
 from skcalib.models.layers import unwrap
-from skcalib.models.protocols import HasCosts, HasLearningCurve, HasSumZeroScores, PredictsCosts
+from skcalib.models.protocols import (
+    HasCosts,
+    HasLearningCurve,
+    HasSumZeroScores,
+    HoldsOut,
+    PredictsCosts,
+)
 from skcalib.models.running import cost_table, decisions_of, own_costs
 from skcalib.utils.compat import take_rows
 
@@ -57,7 +63,7 @@ def observe(model: Any, X: Any, y: Any, options: Options) -> Evidence:
         decisions = baseline(X) if callable(baseline) else baseline
         check_same_rows(decisions if is_column(decisions) else None, "baseline", X=X)
         evidence = evidence.against(decisions)
-    evidence = with_scenarios(with_subgroups(evidence, X, options), X, y, options)
+    evidence = _with_demands(evidence, model, X, y, options)
     if isinstance(estimator, HasSumZeroScores):
         evidence = _with_scores(evidence, estimator, features, options)
     elif options.states_regret:
@@ -85,25 +91,38 @@ def observe_decisions(y: Any, decisions: Any, options: Options) -> Evidence:
         spec = CostSpec.resolve(None, y, decisions=np.fromiter([*spec.actions, *theirs], object))
     table = spec.table(y, options.costs)
     evidence = evidence_of(spec, table, y, decisions, options, "the given decisions")
-    evidence = with_subgroups(evidence.against(baseline), None, options)
-    evidence = with_scenarios(evidence, None, y, options)
+    evidence = _with_demands(evidence.against(baseline), None, None, y, options)
     return evidence if cells is None else with_cells(evidence, cells)
 
 
-def with_subgroups(evidence: Evidence, X: Any, options: Options) -> Evidence:
-    """A limit takes its own subgroups if X has them, and otherwise those of the options."""
+def _with_demands(evidence: Evidence, model: Any, X: Any, y: Any, options: Options) -> Evidence:
+    """With the limits and scenarios of the options, or else those that a wrapper was given.
+
+    A wrapper's own speak of X as it gets it. A limit takes its own subgroups if X has them, and
+    otherwise those of the options.
+    """
+    limits, of_limits, of_scenarios = read_limits(options.limits), X, X
+    wrapper, features = unwrap(model, X, until=HoldsOut)
+    if isinstance(wrapper, HoldsOut) and options.cost_matrix is None:
+        has_labels = evidence.spec.outcomes is not None
+        if not limits:
+            own = read_limits(wrapper.limits)
+            limits, of_limits = tuple(e for e in own if has_labels or e.truth is None), features
+        if options.scenarios is None and has_labels:
+            options, of_scenarios = replace(options, scenarios=wrapper.scenarios), features
     shared = None if options.within is None else read_partition(options.within, X)
 
     def partition(within: Any) -> Partition | None:
         if within is None:
             return shared
-        if shared and is_column(options.within) and not is_in(within, X):
+        if shared and is_column(options.within) and not is_in(within, of_limits):
             return shared._replace(name=name_of(within))
-        return read_partition(within, X)
+        return read_partition(within, of_limits)
 
-    partitions = tuple(partition(limit.within) for limit in read_limits(options.limits))
-    described = shared or next(filter(None, partitions), None)
-    return replace(evidence, subgroups=described, partitions=partitions)
+    pairs = tuple((limit, partition(limit.within)) for limit in limits)
+    described = shared or next((each for _, each in pairs if each), None)
+    evidence = replace(evidence, subgroups=described, limits=pairs)
+    return with_scenarios(evidence, of_scenarios, y, options)
 
 
 def with_ranges_seen(model: Any, X: Any, y: Any, options: Options) -> Options:

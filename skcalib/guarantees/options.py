@@ -74,7 +74,7 @@ class Options:
                 for n, m in self.scenarios.items()
             )
         ):
-            raise TypeError('scenarios must name each cost matrix, as in {"harsh": matrix}.')
+            raise TypeError('scenarios must name each cost matrix in text: {"harsh": matrix}.')
         sources = ("surrogate_regret", "conditional_costs", "reference")
         given = [name for name in sources if getattr(self, name) is not None]
         if len(given) > 1:

@@ -32,7 +32,9 @@ def _under(matrix: Any, own: Evidence, X: Any, y: Any, options: Options) -> Evid
     if ((columns := positions(own.spec.actions, spec.actions)) < 0).any():
         lacking = plain(own.spec.actions)[columns.argmin()]
         raise ValueError(f"It has no cost for the action {lacking!r}. Give a labelled matrix.")
-    # Other actions are no rival of this rule, under any mixture with its own costs.
+    extra = plain(spec.actions[positions(spec.actions, own.spec.actions) < 0])
+    if extra and not own.spec.zero_one:
+        raise ValueError(f"It has the action {extra[0]!r}, which the rule's own costs lack.")
     entries = {"matrix": spec.matrix, "formula": spec.formula}
     kept: dict[str, Any] = {name: e[:, columns] for name, e in entries.items() if e is not None}
     spec = replace(spec, actions=own.spec.actions, max_cost=own.spec.max_cost, **kept)

@@ -7,6 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from skcalib.models.protocols import FittedSearch, WrapsModel
@@ -78,6 +79,20 @@ def parts(model: Any, opaque: Any = ()) -> Iterator[Any]:
             return
         yield model
         yield from parts(list(model.get_params(deep=False).values()), opaque)
+
+
+def learns_before(model: Any, inner: Any) -> str | None:
+    """The name of a search or a step around `inner` that learnt from the labels of all its rows."""
+    for layer, _ in layers(model):
+        if layer is inner:
+            break
+        if isinstance(layer, FittedSearch) and not isinstance(layer, FrozenEstimator):
+            return type(layer).__name__
+        for step in parts(layer.steps[:-1] if isinstance(layer, Pipeline) else [], FrozenEstimator):
+            needs_y = isinstance(step, BaseEstimator) and get_tags(step).target_tags.required
+            if needs_y or hasattr(step, "score_func"):  # SelectKBest may do without y.
+                return type(step).__name__
+    return None
 
 
 def needs_fitting(model: Any) -> bool:

@@ -80,6 +80,9 @@ class HoldsOut(Protocol):
     """A rule that was certified on rows which it held out."""
 
     certificate_: Any
+    baseline: Any
+    limits: Any
+    scenarios: Any
 
     def held_out(self, X: Any, y: Any) -> bool:
         """Whether these are exactly those rows, in any order."""

@@ -13,6 +13,10 @@ from skcalib.theory.bound import rounded_down, rounded_up
 _TONES = {"met": "good", "not proven": "open", "missed": "bad"}
 _LABEL_WIDTH = 22
 _OWN = "The rule's own costs"
+_ONE_BY_ONE = (
+    'The confidence is in each "met" taken alone. Among many subgroups, a few may be marked so by '
+    "luck."
+)
 
 
 def verdict(cert: RiskCertificate) -> list[Markup]:
@@ -23,7 +27,7 @@ def verdict(cert: RiskCertificate) -> list[Markup]:
     if missed := statuses.count("missed"):
         lines.append(f"The rule misses {of_all.format(missed)} on the rows tested.")
     if unproven := statuses.count("not proven"):
-        lines.append(f"The rows tested are too few to prove {of_all.format(unproven)}.")
+        lines.append(f"The rows tested do not prove {of_all.format(unproven)}.")
     if set(statuses) == {"met"}:
         lines.append(f"The rule keeps {of_all.format('each')}.")
     everywhere = ", in every scenario" * bool(cert.scenarios)
@@ -66,6 +70,8 @@ def limits(cert: RiskCertificate) -> list[Markup]:
         if check.subgroups:
             header = [heading(check.within), "On the rows tested", "The limit is"]
             found.append(table(header, map(_subgroup_row, check.subgroups.items())))
+    if any(check.subgroups and not check.holds for check in cert.limits):
+        found.append(tag("p", _ONE_BY_ONE, kind="note"))
     found += paragraphs(wording.price_findings(cert))
     return [tag("h2", "Limits"), *found] if found else []
 

@@ -1,6 +1,7 @@
 """One page that a reviewer can read and file."""
 
 import platform
+from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import sha256
 from importlib.metadata import version
@@ -16,12 +17,12 @@ from skcalib.estimates.sources import costs_of, outcome_model
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.logged import LoggedEvidence
 from skcalib.guarantees.observe import observe, observe_decisions
-from skcalib.guarantees.options import Options, refuse_subgroups
+from skcalib.guarantees.options import Options, is_column, refuse_subgroups
 from skcalib.guarantees.reporting.assembly import make_certificate
 from skcalib.guarantees.reporting.certificate import RiskCertificate
 from skcalib.inputs.labels import positions
 from skcalib.inputs.tables import read_mask
-from skcalib.models.layers import unwrap
+from skcalib.models.layers import learns_before, needs_fitting, unwrap
 from skcalib.models.protocols import HoldsOut, PredictsCosts
 from skcalib.models.running import own_costs
 from skcalib.report import findings, tables
@@ -30,7 +31,7 @@ from skcalib.utils.formats import Stored
 
 _TITLE = "Validation report"
 #: What a wrapper was told to certify, and a report on it takes unless told otherwise.
-_INHERITED = ("limits", "scenarios", "confidence", "min_cost", "max_cost", "max_weight")
+_INHERITED = ("confidence", "min_cost", "max_cost", "max_weight")
 #: What describes the rows, and so may come beside a certificate that is reused.
 _OF_ROWS = {"within", "costs", "groups", "sample_weight", "available"}
 
@@ -81,18 +82,14 @@ class ValidationReport(Stored):
             The report.
         """
         wrapper, features = unwrap(model, X, until=HoldsOut)
-        given, certificate = dict(certify_options), None
+        given, certificate, order = dict(certify_options), None, {}
         if isinstance(wrapper, HoldsOut):
-            if wrapper.held_out(features, y) and given.keys() <= _OF_ROWS:
-                certificate, given["allow_overlap"] = wrapper.certificate_, True
-            elif wrapper.held_out(features, y) and wrapper.certificate_.unlimited_risk is not None:
-                raise ValueError(
-                    "These rows chose the rule, so they cannot certify it afresh, with "
-                    f"{sorted(given.keys() - _OF_ROWS)}. Give those to ConstrainedClassifier "
-                    "before fitting, or report on other rows."
-                )
+            if wrapper.held_out(features, y):
+                certificate = _own_certificate(model, wrapper, given.keys() - _OF_ROWS)
+                order = {k: v for k, v in wrapper.certificate_.assumptions.items() if k == "order"}
+                given["allow_overlap"] = True
             stated = {name: getattr(wrapper, name) for name in _INHERITED}
-            given = stated | given
+            given = stated | _own_baseline(wrapper.baseline, features is X) | given
         if given.get("available") is not None:
             given["available"] = read_mask(given["available"], model.classes_, X)
         options = Options(**given)
@@ -100,7 +97,9 @@ class ValidationReport(Stored):
         evidence = observe(model, X, y, options)
         if certificate is not None:
             _check_same_cost(certificate, evidence)
-        certificate = certificate or make_certificate(evidence, options)
+        else:
+            certificate = make_certificate(evidence, options)
+            certificate = replace(certificate, assumptions=certificate.assumptions | order)
         predicted, changes = _predicted(model, X, evidence), _changes(model, X, evidence)
         facts = [("Model", repr(model)), *_provenance(evidence, row_hashes(X))]
         return cls._of(certificate, evidence, y, title, predicted, changes, facts)
@@ -149,14 +148,36 @@ class ValidationReport(Stored):
             *findings.limits(certificate),
             *tables.decisions(evidence),
             *tables.confusion(evidence, y),
-            *tables.subgroups(evidence),
+            *tables.subgroups(evidence, certificate),
             *(under_costs if certificate.scenarios else []),
             *tables.forecast(evidence, predicted),
+            *tables.prices(evidence),
             *findings.assumptions(certificate),
             tag("h2", "Provenance"),
             table([], facts, "prose"),
         ]
         return cls(certificate, title, fragment(*sections)[:])
+
+
+def _own_certificate(model: Any, wrapper: HoldsOut, asked: set[str]) -> RiskCertificate | None:
+    """For a wrapper's held-out rows: its certificate, or None if they may certify it afresh."""
+    if learner := learns_before(model, wrapper):
+        raise ValueError(
+            f"{learner} learnt from the labels of these rows, so they are not held out and the "
+            f"certificate_ is void. Put it inside {type(wrapper).__name__}, or report on new rows."
+        )
+    if asked and wrapper.certificate_.unlimited_risk is not None:
+        raise ValueError(
+            f"These rows chose the rule, so they cannot certify it afresh, with {sorted(asked)}. "
+            "Give those to ConstrainedClassifier before fitting, or report on other rows."
+        )
+    return None if asked else wrapper.certificate_
+
+
+def _own_baseline(baseline: Any, has_same_x: bool) -> dict[str, Any]:
+    """A wrapper's baseline as an option, if it can decide on these rows."""
+    decides = has_same_x and not (is_column(baseline) or needs_fitting(baseline))
+    return {"baseline": baseline} if decides or np.isscalar(baseline) else {}
 
 
 def _check_same_cost(certificate: RiskCertificate, evidence: Evidence) -> None:
@@ -202,7 +223,7 @@ def _provenance(evidence: Evidence, *hashes: np.ndarray) -> list[tuple[str, str]
     return [
         ("Rows tested", f"{len(rows):,}"),
         ("Hash of the rows, their costs and the decisions", sha256(rows.astype("<u8")).hexdigest()),
-        ("Method of the bounds", evidence.sample.method),
+        ("Statistical method, for specialists", evidence.sample.method),
         ("Software", f"{', '.join(libraries)}, Python {platform.python_version()}"),
         ("Written", f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"),
     ]

@@ -7,6 +7,7 @@ import numpy as np
 from skcalib.costs.table import chosen
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.logged import LoggedEvidence
+from skcalib.guarantees.reporting.certificate import RiskCertificate
 from skcalib.guarantees.reporting.wording import number
 from skcalib.inputs.labels import plain
 from skcalib.metrics.record import Record
@@ -51,7 +52,7 @@ def confusion(evidence: Evidence, y: Any) -> list[Markup]:
     return [tag("h2", "Where the cost comes from"), *(_grid if fits else _dearest)(found)]
 
 
-def subgroups(evidence: Evidence) -> list[Markup]:
+def subgroups(evidence: Evidence, certificate: RiskCertificate) -> list[Markup]:
     """Each subgroup's rows and estimated cost, beside the baseline's."""
     if evidence.subgroups is None:
         return []
@@ -62,10 +63,13 @@ def subgroups(evidence: Evidence) -> list[Markup]:
         [label, _share(count, len(codes)), *map(_cost, means)]
         for label, count, *means in zip(labels, np.bincount(codes), *costs.values(), strict=True)
     )
+    note = "These are estimates, and rough ones in a small subgroup."
+    if certificate.limits and all(check.within != name for check in certificate.limits):
+        note += " The limits were not checked in these subgroups."
     return [
         tag("h2", "Subgroups"),
         table([heading(name), "Rows", *costs], rows),
-        *paragraphs(["These are estimates, and rough ones in a small subgroup."], "note"),
+        tag("p", note, kind="note"),
     ]
 
 
@@ -74,10 +78,12 @@ def forecast(evidence: Evidence, predicted: np.ndarray | None) -> list[Markup]:
     if predicted is None:
         return []
     expected = chosen(predicted, evidence.columns)
+    decimals = 3 - int(np.floor(np.log10(np.abs(expected).max() or 1.0)))
+    expected = np.round(expected, decimals)  # Or noise would split a constant cost into bands.
     count = int(np.clip(len(expected) // _BAND_ROWS, 1, _BANDS))
     edges = np.quantile(expected, np.arange(1, count) / count)
     bands = np.unique(np.searchsorted(edges, expected), return_inverse=True)[1]
-    rows, decimals = [], 3 - int(np.floor(np.log10(np.abs(expected).max() or 1.0)))
+    rows = []
     for band, realised in enumerate(evidence.by_part(evidence.columns, bands)):
         own = expected[bands == band]
         mean = evidence.sample.given(bands == band).mean(own)
@@ -96,10 +102,28 @@ def forecast(evidence: Evidence, predicted: np.ndarray | None) -> list[Markup]:
     ]
 
 
+def prices(evidence: Evidence) -> list[Markup]:
+    """The cost matrices that were used, if they fit across a page."""
+    actions, found = plain(evidence.spec.actions), []
+    for name, each in ({"The rule's own costs": evidence} | evidence.scenarios).items():
+        matrix, truths = each.spec.matrix, each.spec.outcomes
+        if matrix is None or truths is None or len(truths) > _WIDEST_GRID or _is_crowded(actions):
+            continue
+        rows = (
+            [truth, *map(number, row)] for truth, row in zip(plain(truths), matrix, strict=True)
+        )
+        found += [tag("p", name), table(["True class", *actions], rows)]
+    return [tag("h2", "What each action costs"), *found] if found else []
+
+
+def _is_crowded(actions: list[Any]) -> bool:
+    return sum(len(str(action)) + 2 for action in actions) > _HEADER_ROOM
+
+
 def _grid(found: CostBreakdownDisplay) -> list[Markup]:
     truths, actions = plain(found.truths), plain(found.actions)
     reach, key = np.abs(found.costs).max() or 1.0, []
-    if is_crowded := sum(len(str(action)) + 2 for action in actions) > _HEADER_ROOM:
+    if is_crowded := _is_crowded(actions):
         numbers = {name: at for at, name in enumerate(dict.fromkeys(actions + truths), 1)}
         truths, actions = ([numbers[name] for name in each] for each in (truths, actions))
         key = [tag("ol", *(tag("li", name) for name in numbers), kind="note")]
@@ -114,7 +138,8 @@ def _grid(found: CostBreakdownDisplay) -> list[Markup]:
         for truth, counts, costs in zip(truths, found.counts, found.costs, strict=True)
     )
     words = (
-        f"Each line is one {found.row_title.lower()}, and each column an action that was taken. "
+        f"The lines go by the {found.row_title.lower()} of a row, and the columns by the action "
+        "taken. "
         "A cell gives its number of rows and, below that, its part of the mean cost."
     )
     corner = "" if is_crowded else found.row_title

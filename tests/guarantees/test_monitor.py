@@ -162,3 +162,20 @@ def test_a_baseline_comes_in_every_update_and_needs_a_range():
         CostMonitor(0, cost_matrix="precomputed").update(C[y], y, baseline=0)
     with pytest.raises(ValueError, match="missing must be"):
         CostMonitor(0, missing="drop")
+
+
+def test_skipping_missing_costs_does_not_hide_a_saving():
+    rng = np.random.default_rng(0)
+    table = np.where(rng.random((20_000, 2)) < 0.3, np.nan, [0.0, 1.0])
+    monitor = CostMonitor(-0.48, cost_matrix="precomputed", max_cost=1, missing="skip")
+    monitor.update(table[:1] * np.nan, [0], baseline=0)
+    assert not monitor.update(table, [0] * 20_000, baseline=[0, 1] * 10_000).alarm_
+    assert monitor.mean_cost_ == pytest.approx(-0.5, abs=0.02)
+
+
+def test_missing_outcomes_hide_nothing_where_the_rules_agree():
+    costs = {"bad": {"pass": 50, "check": 1}, "ok": {"pass": 0, "check": 1}}
+    monitor = CostMonitor(0, cost_matrix=costs, missing="best")
+    y, decisions = ["ok"] * 900 + [None] * 100, ["check"] * 800 + ["pass"] * 200
+    assert monitor.update(y, decisions, baseline="pass").alarm_
+    assert not CostMonitor(0.1, cost_matrix=costs).update(y[:900], "pass").alarm_

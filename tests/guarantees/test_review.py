@@ -84,7 +84,7 @@ def test_a_subgroup_without_relevant_rows_fails_and_is_named():
     [check] = certify_decisions(Y, Y, limits=Limit(**MISS), within=site).limits
     assert (check.holds, check.subgroups["large"].holds) == (False, True)
     assert "'tiny'" in str(check) and "at least 9 such rows" in str(check)
-    with pytest.raises(ValueError, match="'tiny', 0 held-out rows bear on a limit that takes"):
+    with pytest.raises(ValueError, match="'tiny', a limit rests on 0 of the held-out rows"):
         constrained().fit(X.assign(site=site), Y)
 
 

@@ -7,6 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from skcalib import (
     CertifiedClassifier,
@@ -14,6 +18,8 @@ from skcalib import (
     PlugInCostClassifier,
     ValidationReport,
     certify,
+    certify_decisions,
+    cross_validate_bounds,
 )
 from tests.helpers import C, blobs, foreign_names
 from tests.worlds.logs import Design
@@ -124,3 +130,46 @@ def test_a_log_and_a_table_with_holes_are_covered():
     stated = {"cost_matrix": "precomputed", "min_cost": -4, "max_cost": 8}
     text = Page(ValidationReport.from_predictions(table, Y, **stated)).text
     assert "a profit of at least" in text and "nan" not in text.split()
+
+
+def test_a_rule_in_a_pipeline_is_checked_in_the_column_that_it_reads():
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.integers(2, size=900), X, X[:, 0] > 0]
+    limit = Limit(action=1, at_most=0.9, within=0)
+    rule = CertifiedClassifier(MODEL, limits=limit, baseline=1, scenarios={"harsh": C**2})
+    model = make_pipeline(FunctionTransformer(np.fliplr), rule).fit(rows[:500], Y[:500])
+    report = ValidationReport.from_estimator(model, rows[500:], Y[500:])
+    for found in (report.certificate, certify(model, rows[500:], Y[500:])):
+        assert found.limits[0].subgroups[1].n_rows == rows[500:, -1].sum()
+        assert list(found.scenarios) == ["harsh"]
+    assert report.certificate.baseline == "always choosing 1"
+    assert ["2", *(f"{cost:g}" for cost in C[2] ** 2)] in Page(report).rows
+
+
+def test_cross_validation_checks_a_rule_s_own_limits():
+    rule = CertifiedClassifier(MODEL, limits=Limit(action=1, at_most=0.001))
+    assert not cross_validate_bounds(rule, X, Y, cv=2).limits_hold.any()
+
+
+@pytest.mark.parametrize("name", ["SelectKBest", "GridSearchCV"])
+def test_rows_whose_labels_an_outer_step_saw_are_not_held_out(name):
+    rule = CertifiedClassifier(MODEL)
+    search = GridSearchCV(rule, {"random_state": [0, 1]}, cv=2)
+    model = (search if name == "GridSearchCV" else make_pipeline(SelectKBest(k=1), rule)).fit(X, Y)
+    rows = getattr(model, "best_estimator_", rule).test_indices_
+    with pytest.raises(ValueError, match=f"{name} learnt from the labels"):
+        ValidationReport.from_estimator(model, X[rows], Y[rows])
+
+
+def test_a_new_question_on_the_last_rows_keeps_their_assumption():
+    rule = CertifiedClassifier(MODEL, shuffle=False).fit(X, Y)
+    rows = rule.test_indices_
+    report = ValidationReport.from_estimator(rule, X[rows], Y[rows], baseline=0)
+    assert "the future will be like that period" in Page(report).text
+
+
+def test_a_limit_met_in_all_subgroups_quotes_the_loosest_bound():
+    decisions, within = np.r_[np.arange(3000) < 300, [0] * 15], np.arange(3015) >= 3000
+    limit = Limit(action=1, at_most=0.2)
+    [check] = certify_decisions(decisions, decisions, limits=limit, within=within).limits
+    assert str(check).endswith("The true rate is at most 18.2%.")

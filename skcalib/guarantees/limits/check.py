@@ -83,7 +83,7 @@ class LimitCheck(Stored):
         """The held-out rate with its counts."""
         if np.isnan(self.rate):
             return "no such row"
-        plainly = " rows, counted alike" * (self.is_grouped or self.is_weighted)
+        plainly = " rows, before averaging" * (self.is_grouped or self.is_weighted)
         counts = "" if self.n_rows is None else f" ({self.n_events:,} of {self.n_rows:,}{plainly})"
         return f"{100 * self.rate:.3g}%{counts}"
 
@@ -107,22 +107,25 @@ class LimitCheck(Stored):
         }
 
     def __str__(self) -> str:
-        verdict = f"Limit {self.status}{basis(self.is_grouped, self.is_weighted)}"
+        verdict, how = f"Limit {self.status}", basis(self.is_grouped, self.is_weighted)
         if not self.subgroups:
-            return f"{verdict}: {self._finding('its rows' if self.is_grouped else 'all rows')}"
+            return f"{verdict}{how}: {self._finding('its rows' if self.is_grouped else 'all rows')}"
         alike = {k: check for k, check in self.subgroups.items() if check.status == self.status}
         label = max(alike, key=lambda k: np.nan_to_num(alike[k]._excess, nan=np.inf))
         share = "all" if len(alike) == len(self.subgroups) else f"{len(alike)} of"
         others = [
-            f"{k!r}, with {check.counted}{check.shortage}"
+            f"where it is {k!r}, with {check.counted}{check.shortage}"
             for k, check in self.subgroups.items()
             if check.status == "not proven" and k != label
         ]
         more = f"; and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
+        # A smaller subgroup may have a lower rate and yet the looser bound.
+        worst = replace(alike[label], bound=self.bound) if self.holds else alike[label]
         return (
-            f"{verdict} in {share} {len(self.subgroups)} subgroups. The worst is where "
-            f"{self.within} is {label!r}: {alike[label]._finding('its rows')}"
-        ) + f" It is not proven for {'; '.join(others[:_MOST_NAMED])}{more}." * bool(others)
+            f"{verdict} in {share} {len(self.subgroups)} subgroups. The worst{how}"
+            f"{',' * self.is_weighted} is where {self.within} is {label!r}: "
+            f"{worst._finding('its rows')}"
+        ) + f" Nothing is proven {'; '.join(others[:_MOST_NAMED])}{more}." * bool(others)
 
     def _finding(self, rows: str) -> str:
         limit, side = self.limit, "most" if self.limit.is_at_most else "least"

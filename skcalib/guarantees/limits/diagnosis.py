@@ -69,11 +69,12 @@ def _scarcest(
         rate = gauge.max_rate
         relevant = rate.outcomes[rows.labels[rows.rows_of(rate)]] | rate.given_action
         count, fewest = int(relevant.sum()), rate.fewest_rows(error)
-        words = f"where {subgroup}, {count:,} held-out rows bear on a limit that takes at least"
-        found += [(count / fewest, f"{words} {fewest:,.0f}")] * bool(subgroup)
+        words = f"where {subgroup}, a limit rests on {count:,} of the held-out rows and needs"
+        found += [(count / fewest, f"{words} at least {fewest:,.0f}")] * bool(subgroup)
     found.sort()
     named = [words for share, words in found[:_MOST_NAMED] if share < 1 or words == found[0][1]]
-    return f" Rows are scarcest by subgroup: {'; '.join(named)}." * bool(named)
+    advice = "A small subgroup can be merged with another."
+    return f" Rows are scarcest by subgroup: {'; '.join(named)}. {advice}" * bool(named)
 
 
 def _hopeful(gauge: Gauge) -> Gauge:

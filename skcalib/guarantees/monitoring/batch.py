@@ -44,6 +44,9 @@ class Batch(NamedTuple):
     #: The least that a value can be; None if no row has an outcome to show what the costs are.
     floor: float | None
     reader: Reader
+    #: The least that each row's value can be, given its decisions and the costs that it shows.
+    at_best: Any = np.nan
+    is_whole: Any = True
 
 
 @part("monitor_reader")
@@ -77,7 +80,8 @@ class Reader:
         log, floor = spec.log(y), float(np.min(low - high if other else low))
         if log is None:
             values = chosen(table, own) - (chosen(table, other[0]) if other else 0.0)
-            return Batch(values, floor, reader)
+            at_best = _at_best(spec, table, own, other, low, high)
+            return Batch(values, floor, reader, at_best, ~np.isnan(table).any(axis=1))
         values, differs = _logged(log, own, low, rows.units, self.differs[0])
         reader = replace(reader, differs=(differs, False))
         if other:
@@ -146,6 +150,17 @@ def _range(
     check_min_cost(np.where(np.isnan(table), np.inf, table), least or 0.0)
     check_max_cost(table, most)
     return least or 0.0, np.inf if most is None else most
+
+
+def _at_best(
+    spec: CostSpec, table: np.ndarray, own: np.ndarray, other: list[Any], low: Any, high: Any
+) -> np.ndarray:
+    if spec.matrix is not None and not spec.zero_one:
+        return (spec.matrix[:, own] - (spec.matrix[:, other[0]] if other else 0.0)).min(axis=0)
+    least = np.fmax(chosen(table, own), low)
+    if not other:
+        return least
+    return np.where(own == other[0], 0.0, least - np.fmin(chosen(table, other[0]), high))
 
 
 def _logged(

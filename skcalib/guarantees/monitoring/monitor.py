@@ -10,7 +10,7 @@ from skcalib.costs.log import LoggedCosts
 from skcalib.data.splitting import units_of
 from skcalib.guarantees.confidence.methods import error_probability
 from skcalib.guarantees.limits.check import basis
-from skcalib.guarantees.monitoring.batch import Reader, Rows
+from skcalib.guarantees.monitoring.batch import Batch, Reader, Rows
 from skcalib.inputs.containers import check_same_rows, n_rows
 from skcalib.utils.formats import Stored
 
@@ -49,8 +49,8 @@ class CostMonitor(Stored):
         needed only with a `baseline`.
     missing : {"error", "skip", "best"}, default="error"
         What to do with a row whose label or cost is missing. "skip" leaves it out, which is right
-        if being missing says nothing of its cost or action. "best" counts it at the least possible
-        cost, which assumes nothing but can hide a rise.
+        if being missing says nothing of its cost or action. "best" counts it at the least that
+        its decision can cost, which assumes nothing but can hide a rise.
     classes : array-like, optional
         All the labels, sorted. Unlabelled costs need them, unless the first rows show all.
 
@@ -151,7 +151,10 @@ class CostMonitor(Stored):
         self
             The monitor.
         """
-        if np.ndim(decisions) == 0:
+        is_table = isinstance(y, LoggedCosts) or isinstance(self.cost_matrix, str)
+        if np.ndim(decisions) == 0 and np.ndim(y) == 1 and not is_table:
+            decisions = np.full(len(y), decisions)
+        elif np.ndim(decisions) == 0:
             y, decisions = y if isinstance(y, LoggedCosts) else [y], [decisions]
             costs = None if costs is None else [costs]
         if n_rows(decisions) == n_rows(y) == 0:
@@ -163,14 +166,14 @@ class CostMonitor(Stored):
             rules.append(np.full(len(units), baseline) if np.ndim(baseline) == 0 else baseline)
             check_same_rows(rules[1], "baseline", y=y, decisions=decisions)
         stated = self.cost_matrix, self.classes, (self.min_cost, self.max_cost)
-        values, floor, reader = self._reader.read(Rows(y, costs, X, rules, units), *stated)
+        batch = self._reader.read(Rows(y, costs, X, rules, units), *stated)
+        if self.missing == "skip" and baseline is not None and self.threshold < 0:
+            # Rows on which the rules agree need fewer costs, and would pull the mean up to 0.
+            batch = batch._replace(values=np.where(batch.is_whole, batch.values, np.nan))
+        values, gains = batch.values, self._gains(batch, baseline is not None)
         is_measured = ~np.isnan(values)
-        gains = self._gains(values, floor, baseline is not None)
-        self._reader, self._had_costs, self.has_baseline_ = (
-            reader,
-            costs is not None,
-            len(rules) > 1,
-        )
+        self._reader, self._had_costs = batch.reader, costs is not None
+        self.has_baseline_ = baseline is not None
         self._is_grouped |= groups is not None
         self.n_seen_ += len(values)
         self.n_unmeasured_ += int(np.count_nonzero(~is_measured))
@@ -184,7 +187,8 @@ class CostMonitor(Stored):
     def __repr__(self) -> str:
         limit = f"the threshold of {self.threshold:.4g}"
         if self.has_baseline_:
-            limit = "the baseline's" + f" by more than {self.threshold:.4g}" * bool(self.threshold)
+            gap = f" {'plus' if self.threshold > 0 else 'less'} {abs(self.threshold):.4g}"
+            limit = "the baseline's" + gap * bool(self.threshold)
         if not (n_measured := self.n_seen_ - self.n_unmeasured_):
             return f"No outcome has been seen yet to compare with {limit}."
         mean = f"{self.mean_cost_:.4g}"
@@ -212,8 +216,9 @@ class CostMonitor(Stored):
             if self.n_seen_ and had_it != (value is not None):
                 raise ValueError(f"Pass {name}= in every update or in none: it must stay the same.")
 
-    def _gains(self, values: np.ndarray, floor: float | None, has_baseline: bool) -> np.ndarray:
+    def _gains(self, batch: Batch, has_baseline: bool) -> np.ndarray:
         """What a stake of 1 wins on each row: at least −1, or NaN for a row that is skipped."""
+        values, floor = batch.values, batch.floor
         if (is_missing := np.isnan(values)).any() and self.missing == "error":
             raise ValueError(
                 f"{is_missing.sum():,} rows have missing values for their label or cost, the first "
@@ -226,7 +231,7 @@ class CostMonitor(Stored):
             what = "difference from the baseline" if has_baseline else "cost"
             raise ValueError(f"threshold must be above the least possible {what}, {floor:g}.")
         if self.missing == "best":
-            values = np.where(is_missing, floor, values)
+            values = np.where(is_missing, np.fmax(batch.at_best, floor), values)
         return (values - self.threshold) / (self.threshold - floor)
 
     def _bet(self, gains: np.ndarray) -> None:
@@ -234,7 +239,7 @@ class CostMonitor(Stored):
         # What starts now must not depend on this batch, whose size may follow its costs.
         unstarted = _LATER_SHARE / np.sqrt(1 + (self._n_units + 1) / _START_SCALE)
         growth = np.array([np.log1p(stake * gains).sum() for stake in _STAKES])
-        started = np.log(self._unstarted - unstarted)
+        started = np.log(self._unstarted - unstarted) if unstarted < self._unstarted else -np.inf
         self._log_wealth = np.logaddexp(self._log_wealth, started) + growth
         self._unstarted, each = unstarted, self._log_wealth - np.log(len(_STAKES))
         log_evidence = np.logaddexp.reduce([*each, np.log(unstarted)])

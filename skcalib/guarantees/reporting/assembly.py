@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from skcalib.costs.table import chosen
-from skcalib.decisions.limit import read_limits
 from skcalib.guarantees.comparisons import saving
 from skcalib.guarantees.evidence import Evidence
 from skcalib.guarantees.excess.bounds import Excess, bound_excess
@@ -70,8 +69,7 @@ def make_certificate(evidence: Evidence, options: Options) -> RiskCertificate:
 def checks_of(evidence: Evidence, options: Options) -> tuple[LimitCheck, ...]:
     """Each limit's check, in its subgroups."""
     shown = evidence.spec, evidence.labels, evidence.columns, evidence.sample, options.error
-    pairs = zip(read_limits(options.limits), evidence.partitions, strict=True)
-    return tuple(check_limit(limit, *shown, partition) for limit, partition in pairs)
+    return tuple(check_limit(limit, *shown, partition) for limit, partition in evidence.limits)
 
 
 def _by_subgroup(evidence: Evidence) -> dict[str, Any]:
@@ -110,10 +108,12 @@ def _assumptions(evidence: Evidence, options: Options, excess: Excess) -> dict[s
         )
     where = "" if evidence.sample.is_plain else ", of the population as reweighted,"
     topics = {"sample": f"This assumes that {'; '.join(common)}."}
-    if any(evidence.partitions):
+    if any(partition for _, partition in evidence.limits):
         topics["subgroups"] = "The limits cover only the subgroups that the held-out rows showed."
     if evidence.scenarios:
-        topics["scenarios"] = "A mixture of the scenarios must apply alike to all rows."
+        topics["scenarios"] = (
+            "Costs between the scenarios are covered if they are the same for every row."
+        )
     if excess.curve_assumption:
         topics["curve"] = f"The learning curve assumes{where} that {excess.curve_assumption}."
     if assumed := "; ".join(excess.regret_assumptions):
