@@ -83,6 +83,11 @@ def extra_trees(split: Split) -> Decide:
 
 def catboost(split: Split) -> Decide:
     """At its defaults, with its own handling of text columns and missing values."""
+    return _all_costs_at_once(*for_catboost(split))
+
+
+def for_catboost(split: Split) -> tuple[Split, Any]:
+    """The rows as CatBoost reads them, and its model before the fit."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     params = {"verbose": False, "allow_writing_files": False, "random_seed": 0}
@@ -90,8 +95,8 @@ def catboost(split: Split) -> Decide:
         split = split.with_times_as_numbers()
         params["cat_features"] = list(split.X.select_dtypes(exclude="number"))
     if split.matrix is None:
-        return _all_costs_at_once(split, CatBoostRegressor(loss_function="MultiRMSE", **params))
-    return _all_costs_at_once(split, CatBoostClassifier(**params))
+        return split, CatBoostRegressor(loss_function="MultiRMSE", **params)
+    return split, CatBoostClassifier(**params)
 
 
 def real_mlp(split: Split) -> Decide:

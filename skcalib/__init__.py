@@ -13,6 +13,7 @@ from skcalib.estimators.ensemble import SimplexEnsembleClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.simplex import SimplexCodingClassifier
+from skcalib.export.export import to_onnx
 from skcalib.guarantees.certify import certify, certify_decisions
 from skcalib.guarantees.confidence.planning import rows_needed
 from skcalib.guarantees.cross_validation import cross_validate_bounds
@@ -80,6 +81,7 @@ __all__ = [
     "rows_needed",
     "savings_score",
     "simplex_code",
+    "to_onnx",
 ]
 
 # Stored files name a class by its module, and this one never moves.

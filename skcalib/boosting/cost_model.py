@@ -81,7 +81,7 @@ class CostModel:
 
     def ranking(self, inputs: Inputs) -> np.ndarray:
         """Numbers that rise as the scores fall. The costs behind optimal scores are quicker."""
-        if self._is_boosted:
+        if self.is_boosted:
             return -self.scores(inputs)
         return self.shifted_costs(self._estimates(inputs))
 
@@ -89,7 +89,7 @@ class CostModel:
         """The (n, K) costs, which rank the actions exactly as the scores do."""
         estimates = self._estimates(inputs)
         costs = self.shifted_costs(estimates)
-        scores = self._scores(inputs, estimates) if self._is_boosted else -costs
+        scores = self._scores(inputs, estimates) if self.is_boosted else -costs
         costs += self.optimism * costs.min(axis=1, keepdims=True)
         weights = None
         if self.matrix is not None:
@@ -126,7 +126,8 @@ class CostModel:
         return self.loss.optimal_scores(self.shifted_costs(estimates) / self.unit + COST_FLOOR)
 
     @property
-    def _is_boosted(self) -> bool:
+    def is_boosted(self) -> bool:
+        """Whether the scores are other than the optimal ones for the estimates."""
         return self.constant is not None or bool(self.surrogate.boosters)
 
     def _estimates(self, inputs: Inputs) -> np.ndarray:
@@ -138,13 +139,9 @@ class CostModel:
         return normalised(estimates @ self.to_outcomes)
 
     def _scores(self, inputs: Inputs, estimates: Any) -> np.ndarray:
-        if self.constant is None:
-            scores = self.optimal_scores(estimates)
-        else:
-            scores = np.tile(self.constant, (inputs.table.shape[0], 1))
-        if self.surrogate.boosters:
-            scores += centred(self.surrogate.sums(inputs.table))[:, self.actions]
-        return scores
+        start = self.optimal_scores(estimates) if self.constant is None else self.constant
+        added = self.surrogate.sums(inputs.table)
+        return start + (centred(added)[:, self.actions] if self.surrogate.boosters else added)
 
 
 def fit_cost_model(

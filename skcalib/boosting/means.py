@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import softmax
 
 from skcalib.boosting.objectives import Objective, SquaredError, objective_of
 from skcalib.boosting.settings import TreeSettings
 from skcalib.boosting.stopping import grow
 from skcalib.boosting.trees import Trees
 from skcalib.data.task import COST_FLOOR, Inputs, Task
+from skcalib.decisions.pricing import softmax
 from skcalib.utils.parts import part
 
 type Link = Literal["softmax", "exp", "linear"]
@@ -29,13 +29,12 @@ class BoostedMeans:
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """The (n, width) estimates."""
-        start = np.tile(self.start, (inputs.table.shape[0], 1))
-        return self.linked(start + self.trees.sums(inputs.table))
+        return self.linked(self.start + self.trees.sums(inputs.table))
 
     def linked(self, values: np.ndarray) -> np.ndarray:
         """The estimates for these values of start + trees."""
         if self.link == "softmax":
-            return softmax(values, axis=1)
+            return softmax(values)
         return np.exp(values) if self.link == "exp" else self.unit * values
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from skcalib.data.task import Inputs, Model, Task
-from skcalib.decisions.pricing import normalised
+from skcalib.decisions.pricing import normalised, softmax
 from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
 
@@ -64,7 +64,7 @@ class LogPool:
     def __call__(self, estimates: np.ndarray) -> np.ndarray:
         """The (n, classes) probabilities."""
         logits = np.tensordot(self.weights, self._evidence(estimates), 1)
-        return softmax(np.log(self.prior) + self.offsets + logits, axis=1)
+        return softmax(np.log(self.prior) + self.offsets + logits)
 
     def _evidence(self, estimates: np.ndarray) -> np.ndarray:
         floors = self.floors[:, None]
@@ -133,4 +133,4 @@ class Pooled:
 
     def predict(self, inputs: Inputs) -> np.ndarray:
         """The pooled probabilities or costs."""
-        return self.pool(np.array([model.predict(inputs) for model in self.models.values()]))
+        return self.pool(np.stack([model.predict(inputs) for model in self.models.values()]))

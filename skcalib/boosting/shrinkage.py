@@ -58,8 +58,8 @@ class Shrinkage:
             map(np.multiply, self.trust, self._parts(estimates - self.means), strict=True)
         )
 
-    def _parts(self, distances: np.ndarray) -> np.ndarray:
+    def _parts(self, distances: np.ndarray) -> list[np.ndarray]:
         tried = self.members[0]
         shared = (distances * tried).sum(axis=1, keepdims=True) / max(tried.sum(), 1)
-        parts = np.broadcast_arrays(shared, distances - shared, distances)
-        return np.array(parts) * self.members[:, None]
+        parts = shared, distances - shared, distances
+        return list(map(np.multiply, parts, self.members, strict=True))

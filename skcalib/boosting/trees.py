@@ -33,7 +33,7 @@ class Trees:
 
     def sums(self, X: Any) -> Any:
         """The (n, width) sums of the trees, or 0 if there are none."""
-        return self.flat.sums(X) if self.boosters else 0
+        return self.flat.sums(X) if self.boosters else np.zeros((X.shape[0], 1))
 
     @cached_property
     def flat(self) -> FlatTrees:

@@ -46,9 +46,14 @@ def row_hashes(X: Any, precision: Precision = "float32") -> np.ndarray:
     elif not is_dask(X):
         X = _as_numbers(X, is_exact)
     rows = as_rows(X)
-    multipliers = mix(np.arange(1, rows.n_columns + 1, dtype=np.uint64)) | np.uint64(1)
+    multipliers = column_multipliers(rows.n_columns)
     block_hashes = partial(_block_hashes, multipliers=multipliers, precision=precision)
     return mix(rows.join(block_hashes, width=rows.stored_width))
+
+
+def column_multipliers(n_columns: int) -> np.ndarray:
+    """What each column's bits are multiplied by in a row's hash."""
+    return mix(np.arange(1, n_columns + 1, dtype=np.uint64)) | np.uint64(1)
 
 
 def label_hashes(labels: Any) -> np.ndarray:
@@ -76,6 +81,8 @@ def _block_hashes(block: Any, multipliers: np.ndarray, precision: Precision) -> 
                 values = np.floor(np.multiply(values, 1024.0) + 1 / np.pi) / 1024
             # Adding 0 turns -0 into 0, whose bits are 0: sparse and dense rows then agree.
             values = np.add(values, 0, dtype=np.float64 if exact else np.float32, casting="unsafe")
+        if exact:  # NaN has a sign too, which depends on how it arose.
+            values[np.isnan(values)] = np.nan
     bits = values.view(f"u{values.itemsize}")
     if precision == "coarse":
         bits >>= 12

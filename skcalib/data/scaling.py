@@ -17,7 +17,7 @@ BEND = 3.0
 # A sparse matrix of no more columns than this is treated as the table that it is.
 _WIDEST_DENSIFIED = 300
 # A sparse row gets the length of 30 standardised columns, which the default penalties suit.
-_SPARSE_LENGTH = np.sqrt(30.0)
+SPARSE_LENGTH = np.sqrt(30.0)
 # The commonest categories of all columns get an indicator each.
 _MOST_INDICATORS = 400
 # Rare values stay within this many standard deviations, as do new values far outside the old.
@@ -84,7 +84,7 @@ class Scaling:
         values = np.hstack([warped(X[:, self.numbers], self.warp), X[:, self.flags]])
         indicators = [2.0 * (X[:, columns] == codes), np.isnan(X[:, self.gappy])]
         scaled = np.hstack(
-            [(values - self.centre) / self.spread, *indicators, np.zeros((len(X), 1))]
+            [(values - self.centre) / self.spread, *indicators, np.zeros_like(X[:, :1], float)]
         )
         return np.nan_to_num(scaled.clip(-_FURTHEST, _FURTHEST), copy=False).astype(np.float32)
 
@@ -104,7 +104,7 @@ class TfIdf:
         """Sparse float32 rows."""
         damped = _damped(X)
         damped.data *= self.rarity[damped.indices]
-        return (normalize(damped, copy=False) * _SPARSE_LENGTH).astype(np.float32)
+        return (normalize(damped, copy=False) * SPARSE_LENGTH).astype(np.float32)
 
 
 def _damped(X: Any) -> Any:

@@ -28,6 +28,12 @@ def normalised(odds: np.ndarray) -> np.ndarray:
     return odds / np.maximum(odds.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over the last axis. Unlike scipy's, it is plain arithmetic, which `to_onnx` can trace."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
 def cheapest(costs: Any, spec: CostSpec, available: Any, X: Any) -> Any:
     """The action of least cost on each row, among those `available`. `costs` may be lazy."""
     if available is not None:
@@ -46,6 +52,6 @@ def cheapest(costs: Any, spec: CostSpec, available: Any, X: Any) -> Any:
 
 def without_noise(values: Any) -> np.ndarray:
     """Rounded to drop the last bits: BLAS adds up one row and many in different orders."""
-    bits = np.asarray(values, dtype=np.float64).view(np.int64) + (1 << (_NOISY_BITS - 1))
+    bits = values.astype(np.float64, copy=False).view(np.int64) + (1 << (_NOISY_BITS - 1))
     bits &= -(1 << _NOISY_BITS)
     return bits.view(np.float64)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.extmath import row_norms
 
 from skcalib.data.task import Inputs, Task
+from skcalib.decisions.pricing import softmax
 from skcalib.ensemble.member import Fitted, by_column, by_fold, by_measured_rows, in_threads, sample
 from skcalib.utils.muting import muted
 from skcalib.utils.parts import part
@@ -32,7 +32,7 @@ class Linear:
     def predict(self, inputs: Inputs) -> np.ndarray:
         """Class probabilities or costs."""
         values = inputs.scaled @ self.coef + self.intercept
-        return softmax(values, axis=1) if self.gives_logits else values
+        return softmax(values) if self.gives_logits else values
 
 
 def fit_linear(task: Task) -> Fitted:

@@ -8,12 +8,12 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils import gen_batches
 
 from skcalib.boosting.objectives import objective_of
 from skcalib.data.rows import Rows
 from skcalib.data.task import COST_FLOOR, Inputs, Task
+from skcalib.decisions.pricing import softmax
 from skcalib.ensemble.member import Fitted, by_fold
 from skcalib.utils.parts import part
 from skcalib.utils.threads import serial_blas
@@ -74,7 +74,7 @@ class Networks:
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         """Outputs as probabilities or costs."""
         if self.gives_logits:
-            return softmax(outputs, axis=-1)
+            return softmax(outputs)
         return np.exp(np.minimum(outputs, _LARGEST_LOG_COST))
 
     @property

@@ -51,7 +51,8 @@ class ScoreFeatures:
         splines = np.where(
             distance < 0.5, 0.75 - distance**2, np.maximum(1.5 - distance, 0) ** 2 / 2
         )
-        return np.hstack([(scores - self.mean) / self.deviation, splines.reshape(len(scores), -1)])
+        splines = splines.reshape(-1, len(self.mean) * (_N_KNOTS + 1))
+        return np.hstack([(scores - self.mean) / self.deviation, splines])
 
 
 def held_out_scores(model: Any, examples: Examples) -> tuple[np.ndarray, np.ndarray]:

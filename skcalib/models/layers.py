@@ -105,10 +105,15 @@ def needs_fitting(model: Any) -> bool:
     return False
 
 
+def steps_before(model: Any) -> list[Any]:
+    """The transformers that a Pipeline applies when it predicts; any other model has none."""
+    steps = [step for _, step in model.steps[:-1]] if isinstance(model, Pipeline) else []
+    # imbalanced-learn's samplers act only while fitting.
+    return [s for s in steps if s not in (None, "passthrough") and not hasattr(s, "fit_resample")]
+
+
 def _transformed(pipeline: Pipeline, X: Any) -> Any:
     # Not pipeline[:-1].transform, which fails when it ends in a sampler or a stateless step.
-    for _, step in pipeline.steps[:-1]:
-        # imbalanced-learn's samplers act only while fitting.
-        if step not in (None, "passthrough") and not hasattr(step, "fit_resample"):
-            X = step.transform(X)
+    for step in steps_before(pipeline):
+        X = step.transform(X)
     return X

@@ -33,6 +33,11 @@ def take_rows(data: Any, rows: Any) -> Any:
     return data[rows] if is_pandas_array else _safe_indexing(data, rows)
 
 
+def take_columns(data: Any, key: Any) -> Any:
+    """The columns that names, positions, a slice or a mask stand for."""
+    return _safe_indexing(data, key, axis=1)
+
+
 def split_rows(model: Any, X: Any, y: Any, rows: Any, train: Any = None) -> tuple[Any, Any]:
     """Some rows of X and y. Of a kernel matrix, also the columns of the `train` rows."""
     return _safe_split(model, X, None, rows, train)[0], None if y is None else take_rows(y, rows)

@@ -22,6 +22,9 @@ _POSITIVE_DEFINITE = (*RADIAL, "laplacian", "chi2", "cosine")
 
 # exp(−60) is nothing beside 1, and denormal numbers would slow every later product.
 _LARGEST_EXPONENT = 60.0
+# Squared norms are taken a little short, so that a row's distance to itself is exactly 0
+# instead of rounding noise, which the square root would magnify to 1e-8.
+SHORT = 1 - 2e-14
 
 
 @dataclass(frozen=True)
@@ -125,10 +128,6 @@ def _for_scikit_learn(rows: Any) -> Any:
 class _Radial:
     """exp(−γd) or exp(−γd²), with the squared distances from a single matrix product."""
 
-    # Squared norms are taken a little short, so that a row's distance to itself is exactly 0
-    # instead of rounding noise, which the square root would magnify to 1e-8.
-    _SHORT = 1 - 2e-14
-
     def __init__(self, kernel: Kernel, landmarks: Any, dtype: type) -> None:
         self._kernel, self._dtype, self._root = kernel, dtype, kernel.name == "exponential"
         self._stretch = kernel.gamma if self._root else np.sqrt(kernel.gamma)
@@ -145,7 +144,7 @@ class _Radial:
         """Rows where the kernel has unit width, and their squared norms."""
         block = block if self._is_sparse else dense(block)
         points = self._kernel.embed(block, self._centre) * self._stretch
-        return points, self._SHORT * row_norms(points, squared=True)
+        return points, SHORT * row_norms(points, squared=True)
 
     def __call__(self, block: Any) -> np.ndarray:
         points, norms = self._embed(block)
