@@ -86,7 +86,7 @@ def catboost(split: Split) -> Decide:
     return _all_costs_at_once(*for_catboost(split))
 
 
-def for_catboost(split: Split) -> tuple[Split, Any]:
+def for_catboost(split: Split) -> tuple:
     """The rows as CatBoost reads them, and its model before the fit."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import gen_batches
 
-from skcalib.convex.features.kernels import Kernel, scaled_gamma
+from skcalib.convex.features.kernels import Kernel, Radial, scaled_gamma
 from skcalib.convex.features.linalg import ridge_solve
 from skcalib.convex.features.mapped import map_rows
 from skcalib.convex.metric import learn_metric
@@ -57,9 +57,14 @@ class KernelRidge:
 
     @cached_property
     def _tiles(self) -> list[tuple[Callable[[Any], np.ndarray], np.ndarray]]:
-        """The points in parts whose kernel with a block of rows stays in the processor's cache."""
+        """The points in parts whose kernel with a block of rows stays in the processor's cache.
+
+        Coefficients cancel, so in float32 a cost would depend on the processor in its fifth digit.
+        """
         tiles = gen_batches(len(self.coef), 2 * _LANDMARKS)
-        return [(_matern(self.points[at]), self.coef[at].astype(np.float64)) for at in tiles]
+        return [
+            (_matern(self.points[at], np.float64), self.coef[at].astype(np.float64)) for at in tiles
+        ]
 
 
 def fit_kernel(task: Task) -> Fitted:
@@ -155,20 +160,20 @@ def _solve(task: Task, rows: np.ndarray, gram: np.ndarray, penalty: float) -> np
     return by_measured_rows(task, rows, solve)
 
 
-def _matern(points: Any) -> Callable[[Any], np.ndarray]:
+def _matern(points: Any, dtype: type) -> Callable[[Any], np.ndarray]:
     """The function from a block of rows to its kernel with the points."""
-    exponential = Kernel("exponential").against(points, np.float32)
+    radial = Radial(Kernel("exponential"), points, dtype)
 
     def of_block(block: Any) -> np.ndarray:
-        values = exponential(block)
-        factors = np.log(values)
-        return np.multiply(values, np.subtract(1, factors, out=factors), out=values)
+        exponents = radial.exponents(block)
+        values = np.exp(exponents)
+        return np.multiply(values, np.subtract(1, exponents, out=exponents), out=values)
 
     return of_block
 
 
 def _kernel(Z: Any, points: Any) -> np.ndarray:
-    return map_rows(Z, _matern(points), points.shape[0], np.float32)
+    return map_rows(Z, _matern(points, np.float32), points.shape[0], np.float32)
 
 
 def _with_width(X: Any, metric: Any) -> np.ndarray:

@@ -31,19 +31,21 @@ _RANKING = "skcalib:ranking"
 def checked_model(model: Any, X: Any) -> Any:
     """The model as a graph that is known to decide as it does on these rows."""
     graph = Graph()
-    columns, inputs = Columns.of_inputs(graph, X)
+    given, inputs = Columns.of_inputs(graph, X)
     sample = take_rows(X, np.arange(min(n_rows(X), _SAMPLE_ROWS)))
-    rule = rule_of(model, Columns(columns.columns, sample))
+    rule = rule_of(model, Columns(given.columns, sample))
     spec = unwrap(model)[0].cost_spec()
     name, values = ("scores", rule.scores) if rule.costs is None else ("costs", rule.costs)
 
     graph.inputs += [each.declaration() for each in inputs]
     allowed = _mask(graph, spec)
-    # Python refuses both; a silent first action would be a wrong decision.
     ranking = np.where(allowed, rule.ranking, np.inf)
-    ranking += unless(np.logical_not(allowed.max(1, keepdims=True)), "No action is available")
-    ranking += unless(np.isnan(0 * values.sum(1, keepdims=True)), "X holds NaN or infinity")
-    outputs = {"action": take(_labels(spec), ranking.argmin(1)), name: values, _RANKING: ranking}
+    # Python refuses both; a silent first action would be a wrong decision.
+    has_none = np.logical_not(allowed.max(axis=1))
+    is_nan = np.isnan(0 * (values @ np.ones((values.width, 1))))[:, 0]
+    columns = ranking.argmin(axis=1) + unless(has_none, "No action is available")
+    columns += unless(is_nan, "X holds NaN or infinity")
+    outputs = {"action": take(_labels(spec), columns), name: values, _RANKING: ranking}
     exported = graph.model({key: (each.name, each.like) for key, each in outputs.items()})
     if difference := _difference(quiet_session(exported), inputs, model, X, spec):
         converted = ", ".join(dict.fromkeys(each.graph.name for each in graph.spliced))
@@ -82,7 +84,7 @@ def _labels(spec: CostSpec) -> np.ndarray:
 
 
 def _difference(session: Any, inputs: list[Input], model: Any, X: Any, spec: CostSpec) -> str:
-    """How the graph differs from the model, with all actions allowed or a random half; if at all."""
+    """How the graph differs from the model, if at all, under no mask or a random one."""
     (estimator, features), shape = unwrap(model, X), (n_rows(X), len(spec.actions))
     if (name := session.get_outputs()[1].name) == "costs":
         expected = estimator.predict_costs(features)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, product
+from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 import narwhals as nw
 import numpy as np
 
-from skcalib.data.columns import ColumnReader, TableReader
+from skcalib.data.columns import ColumnReader
 from skcalib.data.frames import columns_of, distinct_entries
 from skcalib.data.rows import dense
-from skcalib.data.values import number_of, seconds
+from skcalib.data.values import seconds
 from skcalib.export.functions import look_up
 from skcalib.export.graph import Graph, declared, refusal
 from skcalib.export.tensor import Tensor
@@ -129,7 +129,7 @@ class Columns:
 
     def select(self, key: Any) -> Columns:
         """The columns that a ColumnTransformer's key stands for."""
-        every = np.arange(len(self.columns))[None]
+        every: Any = np.arange(len(self.columns))[None]
         if is_frame(self.sample):
             backend = nw.get_native_namespace(self.sample)
             every = nw.from_dict(dict(zip(self.names, every.T, strict=True)), backend=backend)
@@ -156,10 +156,6 @@ class Columns:
 
         return self.each(fill, medians) if len(medians) else self
 
-    def table(self, reader: TableReader) -> Tensor:
-        """`TableReader.read`, in a graph."""
-        return (self.each(_read, reader.columns) if reader.columns else self).matrix()
-
 
 def key_text(entry: Any) -> str:
     """A category as the graph takes it: a gap is empty."""
@@ -168,30 +164,3 @@ def key_text(entry: Any) -> str:
 
 def _key_number(entry: Any) -> float:
     return float(seconds(np.array(entry))) if isinstance(entry, np.datetime64) else float(entry)
-
-
-def _read(column: Column, reader: ColumnReader) -> Any:
-    if reader.kind == "nothing":
-        values = column.read_as(None)
-        return np.zeros_like(values) + np.nan
-    if reader.kind != "categories":
-        column.whole(reader.kind)
-        return None
-    try:
-        numbers = {number_of(text): reader.read_entry(text) for text in reader.categories}
-        if not np.isnan(list(numbers)).any() and column.read_as(None).dtype != object:
-            return column.codes(numbers, np.nan)
-    except ValueError:
-        pass
-    seen = column.source.sample if isinstance(column.source, Input) else None
-    seen = distinct_entries(seen)[0] if isinstance(seen, nw.Series) else []
-    texts = {*map(key_text, seen), *(s for text in reader.categories for s in _spellings(text))}
-    codes = {text: float(reader.read_entry(text)) for text in sorted(texts)}
-    return column.codes({text: code for text, code in codes.items() if code >= 0}, np.nan)
-
-
-def _spellings(text: str) -> set[str]:
-    """Python reads a category by its meaning; a graph can only list the usual ways to write it."""
-    joined = {text, text.replace("_", " "), text.replace(" ", "_")}
-    cases = {f(t) for t in joined for f in (str, str.lower, str.upper, str.title, str.capitalize)}
-    return {"".join(parts) for parts in product(["", " "], cases, ["", " "])}

@@ -212,7 +212,8 @@ def _encoded(step: Any, X: Columns) -> Any:
         with muted():
             return np.asarray(dense(step.transform(rows)), np.float64)
 
-    parts, start = [], transform(0, first[:1])
+    parts: list[Tensor] = []
+    start = transform(0, first[:1])
     order = np.arange(start.shape[1])
     for at, (column, known) in enumerate(zip(X.columns, step.categories_, strict=True)):
         table, has_text = transform(at, known), any(isinstance(each, str) for each in known)

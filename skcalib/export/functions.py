@@ -26,7 +26,7 @@ def take(table: Any, positions: Tensor, error: str = "") -> Tensor:
 
 def unless(is_bad: Tensor, error: str) -> Tensor:
     """Zeros, or a stop with this error if any entry is bad."""
-    return take([0.0], is_bad.astype(np.int64), error)
+    return take([0], is_bad.astype(np.int64), error)
 
 
 def look_up(keys: Tensor, table: dict[Any, Any], default: Any) -> Tensor:
@@ -63,11 +63,8 @@ def by_blocks(function: Callable[[Any], Any], X: Tensor, width: int) -> Tensor:
     graph, most = X.graph, max(_BLOCK_ENTRIES // width, 1)
     n_rows = X.apply("Shape", X, end=1, like=np.zeros(1, np.int64))
 
-    def parts(size: Any) -> Any:
-        return np.maximum(n_rows.apply("Div", n_rows + size - 1, cast(size, np.int64)), 1)
-
-    n_blocks = parts(most)
-    size = parts(n_blocks)
+    n_blocks = n_rows.apply("Div", n_rows, most) + 1
+    size = n_rows.apply("Div", abs(n_rows - 1), n_blocks) + 1
     pads = graph.node("Concat", [0, 0], (n_blocks * size - n_rows).name, [0], axis=0)
     shape = graph.node("Concat", n_blocks.name, size.name, [X.width], axis=0)
     blocks = graph.node("Reshape", graph.node("Pad", X.name, pads), shape)

@@ -64,7 +64,10 @@ class Graph:
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         tensors = {k: v for k, v in attributes.items() if isinstance(v, np.ndarray)}
         attributes |= {key: numpy_helper.from_array(v) for key, v in tensors.items()}
+        lists = {k: attributes.pop(k) for k, v in [*attributes.items()] if isinstance(v, list)}
         node = helper.make_node(kind, names, [], **attributes)
+        for key, integers in lists.items():  # `make_node` would look at each one's type.
+            node.attribute.add(name=key, type=onnx.AttributeProto.INTS, ints=integers)
 
         def add() -> Any:
             node.output.extend(self.new_name() for _ in range(n_outputs))

@@ -16,6 +16,7 @@ from skcalib.estimators.ensemble import SimplexEnsembleClassifier
 from skcalib.estimators.llw import CostSensitiveLLWClassifier
 from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.simplex import SimplexCodingClassifier
+from skcalib.export.categories import table_of
 from skcalib.export.columns import Columns
 from skcalib.export.foreign import innermost, predicted, probabilities, regressed
 from skcalib.export.functions import take
@@ -59,7 +60,7 @@ def _convex(model: Any, X: Columns) -> Rule:
         [params], metric = traced_state(model, "_kernel_params"), getattr(model, "metric_", None)
         kernel = Kernel(model.kernel_, model.gamma_, params, metric, model.warp_)
         values = expansion(kernel, model.landmarks_, weights.T, X.matrix()) + intercept
-    scores = values[:, : len(model.intercept_)]
+    scores: Any = values[:, : len(model.intercept_)]
     scores = np.hstack([-scores, scores]) if len(model.classes_) == 2 else scores
     if not runners_up:
         return Rule(-scores, scores)
@@ -69,9 +70,9 @@ def _convex(model: Any, X: Columns) -> Rule:
 
 def _trees(model: Any, X: Columns) -> Rule:
     reader, own = traced_state(model, "_reader", "_model")
-    inputs = Inputs(X.table(reader), X)
-    costs = (own.expected_costs(inputs, shifted) for shifted in (False, True))
-    return Rule(own.ranking(inputs), None, *costs, own.classes and own.outcomes(inputs))
+    inputs = Inputs(table_of(X, reader), X)
+    costs, shifted = (own.expected_costs(inputs, shifted) for shifted in (False, True))
+    return Rule(own.ranking(inputs), None, costs, shifted, own.classes and own.outcomes(inputs))
 
 
 def _plug_in(model: Any, X: Columns) -> Rule:

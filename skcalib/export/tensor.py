@@ -36,8 +36,11 @@ _OPERATORS = {
 TRACED: dict[Any, Callable[..., Any]] = {}
 
 
-class Tensor(NDArrayOperatorsMixin):
-    """`like` is an array of its dtype and shape, with one row standing for any number."""
+class Tensor(NDArrayOperatorsMixin, Any):
+    """`like` is an array of its dtype and shape, with one row standing for any number.
+
+    It inherits from Any so that type checkers accept it where an array is expected.
+    """
 
     def __init__(self, graph: Graph, name: str, like: np.ndarray) -> None:
         self.graph, self.name, self.like = graph, name, np.zeros_like(like)
@@ -45,6 +48,11 @@ class Tensor(NDArrayOperatorsMixin):
     @property
     def dtype(self) -> np.dtype:
         return self.like.dtype
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """The number of rows is not known."""
+        return None, *self.like.shape[1:]
 
     @property
     def width(self) -> int:
@@ -97,13 +105,15 @@ class Tensor(NDArrayOperatorsMixin):
         result, axis = self.copy(), 0
         for each in key if isinstance(key, tuple) else (key,):
             like = result.like[(*[slice(None)] * axis, each)]
-            if each is None:
+            at = np.arange(result.like.shape[axis])[each] if each is not None else None
+            if at is None:
                 result = result.apply("Unsqueeze", result, [axis], like=like)
-            elif not np.array_equal(
-                at := (every := np.arange(result.like.shape[axis]))[each], every
-            ):
+            elif at.ndim and at.size and (np.diff(at) == 1).all():
+                if len(at) < result.like.shape[axis]:
+                    result = result.apply("Slice", result, at[:1], at[-1:] + 1, [axis], like=like)
+            else:
                 result = result.apply("Gather", result, at, axis=axis, like=like)
-            axis += np.ndim(each) > 0 or each is None or isinstance(each, slice)
+            axis += at is None or at.ndim
         return result
 
     def __setitem__(self, key: tuple[slice, Any], values: Any) -> None:

@@ -199,8 +199,19 @@ def test_members_of_the_user_s():
 
 @pytest.mark.parametrize("name", ["boosting", "ensemble"])
 def test_a_frame_with_categories_gaps_and_other_spellings(name):
-    model = ALL[name](cost_matrix=NAMED, categorical_features=["branch"]).fit(FRAME, LABELS)
-    rows = NEW_FRAME.assign(shop=NEW_FRAME.shop.replace({"shop 1": " SHOP_1", "shop 2": "new"}))
+    model = ALL[name](cost_matrix=NAMED, categorical_features=["branch"])
+    model.fit(FRAME.replace({"shop 11": "shop  6"}), LABELS)
+    rows = NEW_FRAME.assign(
+        shop=NEW_FRAME.shop.replace(
+            {
+                "shop 1": " SHOP_1",
+                "shop 2": "new",
+                "shop 3": "Shop  3   ",
+                "shop 4": "4 shop",
+                "shop 5": "shop  6",
+            }
+        )
+    )
     exported = assert_same_rule(model, rows)
     assert [each.name for each in exported.graph.input] == [*FRAME, "available"]
     assert to_onnx(model, pl.from_pandas(rows)).graph.input == exported.graph.input

@@ -85,7 +85,7 @@ class Kernel:
         The landmarks of a precomputed kernel are column numbers.
         """
         if self.name in RADIAL:
-            return _Radial(self, landmarks, dtype)
+            return Radial(self, landmarks, dtype)
         return lambda block: np.array(dense(self._general(block, landmarks)), dtype=dtype)
 
     def _general(self, block: Any, landmarks: Any) -> Any:
@@ -125,7 +125,7 @@ def _for_scikit_learn(rows: Any) -> Any:
     return rows
 
 
-class _Radial:
+class Radial:
     """exp(−γd) or exp(−γd²), with the squared distances from a single matrix product."""
 
     def __init__(self, kernel: Kernel, landmarks: Any, dtype: type) -> None:
@@ -147,6 +147,11 @@ class _Radial:
         return points, SHORT * row_norms(points, squared=True)
 
     def __call__(self, block: Any) -> np.ndarray:
+        values = self.exponents(block)
+        return np.exp(values, out=values)
+
+    def exponents(self, block: Any) -> np.ndarray:
+        """−γd or −γd²."""
         points, norms = self._embed(block)
         if self._is_sparse:
             squared = safe_sparse_dot(points, self._right, dense_output=True)
@@ -158,4 +163,4 @@ class _Radial:
         np.clip(squared, 0.0, largest, out=values, casting="same_kind")
         if self._root:
             np.sqrt(values, out=values)
-        return np.exp(np.negative(values, out=values), out=values)
+        return np.negative(values, out=values)
