@@ -37,6 +37,7 @@ nav:
   - certificates.md
   - review.md
   - logs.md
+  - deploying.md
   - monitoring.md
   - ecosystem.md
   - storing.md
@@ -76,5 +77,7 @@ nav:
       - results/limits-speed.md
       - results/subgroups.md
       - results/price.md
+      - results/export.md
+      - results/shap.md
   - architecture.md
   - api.md

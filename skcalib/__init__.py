@@ -38,7 +38,7 @@ from skcalib.theory.code import simplex_code
 from skcalib.theory.counterexamples import CalibrationCheck, check_calibration
 from skcalib.theory.phi import Phi
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BoundScorer",

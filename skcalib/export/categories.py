@@ -79,5 +79,6 @@ def _by_words(texts: list[Any], tables: list[dict[str, float]]) -> list[Column]:
     for at, own in enumerate(exceptions):
         if own:
             exact: Any = look_up(texts[at], own, np.nan)
-            columns[at] = Column(np.where(np.isnan(exact), found[:, [at]], exact))
+            exact = np.where(np.isnan(exact), found[:, [at]], exact)
+            columns[at] = Column(exact)
     return columns

@@ -80,7 +80,7 @@ class Column(NamedTuple):
         """The (n, 1) values."""
         return self.whole(kind)[:, [self.at]]
 
-    def codes(self, table: dict[Any, Any], default: Any) -> Tensor:
+    def codes(self, table: dict[Any, Any], default: Any) -> Any:
         """The value that a table of categories, with None for a gap, gives each entry."""
         has_text = any(isinstance(key, str) for key in table)
         if (values := self.read_as("text" if has_text else None)).dtype == object:

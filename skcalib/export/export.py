@@ -40,7 +40,7 @@ def to_onnx(model: Any, X: Any, *, certificate: RiskCertificate | None = None) -
         mask "available". Its outputs are "action", and then "costs" or, for the linear and kernel
         estimators, "scores". Its metadata hold "actions" and "certificate", as JSON.
     """
-    for module in ("onnx", "onnxruntime", "skl2onnx"):
+    for module in ("onnx", "onnxruntime"):
         require(module, "onnx")
     check_is_fitted(model)
     refuse_unreadable(X)

@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from skl2onnx import convert_sklearn
-from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer
@@ -37,6 +35,7 @@ from skcalib.export.tensor import Tensor
 from skcalib.export.trees import tree_sums
 from skcalib.inputs.labels import is_gap, plain
 from skcalib.models.layers import layers, steps_before
+from skcalib.utils.extras import require
 from skcalib.utils.muting import muted
 
 _AVERAGED_TREES = {
@@ -49,7 +48,6 @@ _AVERAGED_TREES = {
     for task in ("Classifier", "Regressor")
 }
 _LINEAR = {LogisticRegression, DefaultClassifier, LinearRegression, Ridge, DefaultRegressor}
-_TYPES = {np.float64: DoubleTensorType, np.float32: FloatTensorType}
 #: These round X to single precision before they compare it.
 _ROUNDS_X = ("sklearn.tree", "sklearn.ensemble._gb", "sklearn.ensemble._weight", "xgboost")
 
@@ -121,12 +119,16 @@ def _converted(model: Any, X: Columns) -> Tensor:
     if module.startswith(_ROUNDS_X):
         values = values.astype(np.float32)
     options = {id(model): {"zipmap": False}} if is_classifier(model) else None
-    for dtype in (np.float64, np.float32):
+    with muted():  # Its import warns of scikit-learn's own changes.
+        skl2onnx = require("skl2onnx", "onnx")
+    for dtype, kind in [(np.float64, "DoubleTensorType"), (np.float32, "FloatTensorType")]:
         row = np.ones((1, values.width), dtype)
-        types = [("X", _TYPES[dtype]([None, values.width]))]
+        types = [("X", getattr(skl2onnx.common.data_types, kind)([None, values.width]))]
         try:
             with muted():
-                converted = convert_sklearn(model, name, types, target_opset=OPSET, options=options)
+                converted = skl2onnx.convert_sklearn(
+                    model, name, types, target_opset=OPSET, options=options
+                )
             like = quiet_session(converted).run(None, {"X": row})[-1]
         except Exception as error:  # Converters and the runtime share no class of errors.
             cause = error

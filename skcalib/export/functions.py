@@ -16,7 +16,7 @@ _BLOCK_ENTRIES = 2**18
 _MOST_DENSIFIED = 2**22
 
 
-def take(table: Any, positions: Tensor, error: str = "") -> Tensor:
+def take(table: Any, positions: Any, error: str = "") -> Tensor:
     """Rows of a constant table. A position past its end stops the runtime, which quotes `error`."""
     table = np.asarray(table)
     like = np.empty(positions.like.shape + table.shape[1:], table.dtype)
@@ -29,7 +29,7 @@ def unless(is_bad: Tensor, error: str) -> Tensor:
     return take([0], is_bad.astype(np.int64), error)
 
 
-def look_up(keys: Tensor, table: dict[Any, Any], default: Any) -> Tensor:
+def look_up(keys: Any, table: dict[Any, Any], default: Any) -> Tensor:
     """Each key's value in the table, in the dtype of `default`."""
     other = np.array([default])
     return keys.apply(
@@ -58,7 +58,7 @@ def times(X: Any, matrix: Any) -> Any:
     return by_blocks(of_block, X, columns.nnz)
 
 
-def by_blocks(function: Callable[[Any], Any], X: Tensor, width: int) -> Tensor:
+def by_blocks(function: Callable[[Any], Any], X: Any, width: int) -> Tensor:
     """A function of rows that needs `width` entries for each, in bounded memory."""
     graph, most = X.graph, max(_BLOCK_ENTRIES // width, 1)
     n_rows = X.apply("Shape", X, end=1, like=np.zeros(1, np.int64))

@@ -59,7 +59,7 @@ def in_order_of(scores: Any, costs: Any, weights: np.ndarray | None) -> Any:
         means = np.where(is_range, totals / shares, np.inf)
         for later in steps:  # The least mean from each end on, by doubling.
             means = np.minimum(means, means[:, :, np.minimum(later, n_actions - 1)])
-        rising = np.where(is_range, means, -np.inf).max(axis=1)
+        rising: Any = np.where(is_range, means, -np.inf).max(axis=1)
         return rising.apply("ScatterElements", rising, order, rising, axis=1)
 
     return by_blocks(of_block, np.hstack([scores, costs]), n_actions**2)

@@ -122,7 +122,8 @@ class Tensor(NDArrayOperatorsMixin, Any):
         if (columns := np.atleast_1d(order[key[1]])).size:
             new = (np.zeros_like(self[key]) + values).reshape(-1, len(columns))
             order[columns] = self.width + np.arange(len(columns))
-            self.name = np.hstack([self, new])[:, order].name
+            joined: Any = np.hstack([self, new])
+            self.name = joined[:, order].name
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         if method != "__call__" or ufunc not in _OPERATORS:
@@ -142,7 +143,7 @@ class Tensor(NDArrayOperatorsMixin, Any):
         raise refusal("Code that branches on the rows")
 
     def _reduced(self, kind: str, axis: int, keepdims: bool) -> Tensor:
-        like = self.like.max(axis, keepdims=keepdims)
+        like = self.like.max(axis, keepdims=True) if keepdims else self.like.max(axis)
         return self.apply(kind, self, [axis], keepdims=int(keepdims), like=like)
 
 

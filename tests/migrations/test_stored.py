@@ -97,6 +97,11 @@ def test_stored_records_and_scorers_give_what_they_gave(held):
         assert not foreign_names(pickle.loads(file))
 
 
+def test_a_stored_report_is_the_same_page():
+    file, page = FILES["format_3"]["report"]
+    assert pickle.loads(file).html == page
+
+
 @pytest.mark.parametrize("held", FILES.values(), ids=FILES)
 def test_row_hashes_never_change(held):
     assert [row_hashes(X).tolist() for X in hashed_inputs()] == held["row_hashes"][:2]
@@ -109,8 +114,8 @@ def test_a_stored_plug_in_rule_breaks_ties_as_it_did():
     assert_array_equal(model.predict_costs(X, shifted=True), unrounded[:, :-1])
 
 
-def test_every_earlier_format_has_its_fixture():
-    assert {f"format_{number}" for number in range(1, formats.FORMAT)} <= set(FILES)
+def test_every_format_has_its_fixture():
+    assert {f"format_{number}" for number in range(1, formats.FORMAT + 1)} <= set(FILES)
 
 
 def test_an_old_file_opens_in_a_process_that_has_not_imported_skcalib():

@@ -94,6 +94,10 @@ def cases():
         t: {a: stake if c == 4 else c for a, c in enumerate(C[t].tolist())} for t in range(3)
     }
     miss = skcalib.Limit(truth=0, action=1, at_most=0.7)
+    chances = np.where(varying.X[:, :1] > 0, [0.5, 0.5, 0.0], 1 / 3)
+    taken = (rng.random((N_ROWS, 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    log = skcalib.LoggedCosts(taken, varying.costs[range(N_ROWS), taken], chances)
+    by_region = skcalib.Limit(action="refer", at_most=0.8, within="region")
     with config_context(enable_metadata_routing=True):
         requesting = LLW(kernel="linear", warm_start=True).set_fit_request(sample_weight="w")
     return {
@@ -140,6 +144,16 @@ def cases():
             X,
             y,
         ),
+        "constrained_within": (
+            skcalib.ConstrainedClassifier(
+                Boosting(cost_matrix=referral, n_estimators=5), by_region, shuffle=False
+            ),
+            frame,
+            names[y],
+        ),
+        "log_ensemble": (Ensemble(**table), varying.X, log),
+        "log_linear": (LLW(kernel="linear", **table), varying.X, log),
+        "log_plug_in": (PlugIn(**table), varying.X, log),
         "search": (GridSearchCV(LLW(cost_matrix=C), grid, scoring=scoring, refit="risk"), X, y),
     }
 
@@ -193,10 +207,13 @@ def others():
     model = LLW(cost_matrix=C, kernel="linear").fit(train.X[:30], train.y[:30])
     challenger = skcalib.Challenger(PlugIn(cost_matrix=C)).fit(train.X, train.y)
     rows = model, test.X, test.y
+    review = {"limits": LIMIT, "within": test.X[:, 0] > 0, "scenarios": {"harsh": C**2}}
+    report = skcalib.ValidationReport.from_estimator(*rows, **review)
     records = {
         "challenged": skcalib.certify(*rows, reference=challenger),
         "grouped": skcalib.certify(*rows, groups=np.arange(3000) // 3, limits=LIMIT),
         "on cells": skcalib.certify(*rows, cells=test.X[:, 0] > 0, reference=challenger),
+        "reviewed": skcalib.certify(*rows, **review),
         "decomposition": skcalib.decompose_risk(*rows, reference=challenger),
     }
     scorers = {
@@ -205,6 +222,7 @@ def others():
     }
     return {
         "records": {name: (pickle.dumps(each), each.to_dict()) for name, each in records.items()},
+        "report": (pickle.dumps(report), report.html),
         "scored": pickle.dumps(rows),
         "scorers": {name: (pickle.dumps(each), each(*rows)) for name, each in scorers.items()},
     }
