@@ -55,15 +55,16 @@ class KernelRidge:
 
         return Rows(inputs.scaled).join(of_block, width=4 * _LANDMARKS).T + self.mean
 
+    def kernel_with(self, points: Any) -> Callable[[Any], np.ndarray]:
+        """Coefficients cancel, so in float32 a cost would vary by processor in its fifth digit."""
+        return _matern(points, np.float64)
+
     @cached_property
     def _tiles(self) -> list[tuple[Callable[[Any], np.ndarray], np.ndarray]]:
-        """The points in parts whose kernel with a block of rows stays in the processor's cache.
-
-        Coefficients cancel, so in float32 a cost would depend on the processor in its fifth digit.
-        """
+        """The points in parts whose kernel with a block of rows stays in the processor's cache."""
         tiles = gen_batches(len(self.coef), 2 * _LANDMARKS)
         return [
-            (_matern(self.points[at], np.float64), self.coef[at].astype(np.float64)) for at in tiles
+            (self.kernel_with(self.points[at]), self.coef[at].astype(np.float64)) for at in tiles
         ]
 
 

@@ -8,8 +8,8 @@ from sklearn.utils import gen_batches
 
 from skcalib.costs.spec import CostSpec
 from skcalib.export.columns import Columns, Input
-from skcalib.export.foreign import quiet_session
-from skcalib.export.functions import take, unless
+from skcalib.export.converted import quiet_session
+from skcalib.export.functions import refuse, take
 from skcalib.export.graph import Graph, declared
 from skcalib.export.rules import rule_of
 from skcalib.export.tensor import Tensor
@@ -40,11 +40,8 @@ def checked_model(model: Any, X: Any) -> Any:
     graph.inputs += [each.declaration() for each in inputs]
     allowed = _mask(graph, spec)
     ranking = np.where(allowed, rule.ranking, np.inf)
-    # Python refuses both; a silent first action would be a wrong decision.
-    has_none = np.logical_not(allowed.max(axis=1))
-    is_nan = np.isnan(0 * (values @ np.ones((values.width, 1))))[:, 0]
-    columns = ranking.argmin(axis=1) + unless(has_none, "No action is available")
-    columns += unless(is_nan, "X holds NaN or infinity")
+    refuse(np.logical_not(allowed.max(axis=1)), "No action is available")
+    columns = sum({each.name: each for each in graph.checks}.values(), ranking.argmin(axis=1))
     outputs = {"action": take(_labels(spec), columns), name: values, _RANKING: ranking}
     exported = graph.model({key: (each.name, each.like) for key, each in outputs.items()})
     if difference := _difference(quiet_session(exported), inputs, model, X, spec):

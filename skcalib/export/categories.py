@@ -15,6 +15,7 @@ from skcalib.export.tensor import Tensor
 
 #: Words get random numbers under this, so that two texts all but never have the same sum.
 _WORD_NUMBERS = 2**48
+_LARGEST_EXACT = 2**53
 
 
 def table_of(X: Columns, reader: TableReader) -> Any:
@@ -37,10 +38,10 @@ def table_of(X: Columns, reader: TableReader) -> Any:
 
 
 def _numbers(reader: ColumnReader) -> dict[float, float]:
-    """The code of each category, if all are numbers."""
+    """The code of each category, if all are numbers that doubles tell apart."""
     with suppress(ValueError):
         numbers = {number_of(text): reader.read_entry(text) for text in reader.categories[::-1]}
-        return {} if np.isnan(list(numbers)).any() else numbers
+        return numbers if (np.abs(list(numbers)) < _LARGEST_EXACT).all() else {}
     return {}
 
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import groupby
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import narwhals as nw
@@ -11,7 +13,7 @@ import numpy as np
 from skcalib.data.columns import ColumnReader
 from skcalib.data.frames import columns_of, distinct_entries
 from skcalib.data.rows import dense
-from skcalib.data.values import seconds
+from skcalib.data.values import seconds_of
 from skcalib.export.functions import look_up
 from skcalib.export.graph import Graph, declared, refusal
 from skcalib.export.tensor import Tensor
@@ -20,6 +22,8 @@ from skcalib.inputs.labels import is_gap
 from skcalib.utils.compat import take_columns
 
 RESERVED = ("action", "costs", "scores", "available")
+NONE_IS_NO_GAP = "It fills only NaN unless it is given missing_values=None."
+_NUMBER = Real | Decimal | np.bool_
 
 
 class Input:
@@ -34,7 +38,7 @@ class Input:
 
     def read_as(self, kind: str | None) -> Tensor:
         """As "text", or as "numbers" or "times" in doubles. None takes what the sample holds."""
-        self.kind = self.kind or kind or self._kind_of_sample()
+        self.kind = self.kind or kind or self.kind_of_sample()
         if kind and (kind == "text") != (self.kind == "text"):
             raise refusal(f"The input {self.name!r}, read both as text and as numbers,")
         like = np.zeros((1, self.width), object if self.kind == "text" else float)
@@ -56,14 +60,17 @@ class Input:
         found = map(distinct_entries, columns)
         return np.column_stack([np.array(list(map(key_text, e)), object)[at] for e, at in found])
 
-    def _kind_of_sample(self) -> str:
+    def kind_of_sample(self) -> str:
+        """One of "text", "times" and "numbers"."""
         if isinstance(self.sample, nw.Series):
             if self.sample.dtype.is_temporal():
                 return "times"
             entries = distinct_entries(self.sample)[0]
         else:
             entries = self.sample.ravel() if self.sample.dtype.kind in "OU" else []
-        return "text" if any(isinstance(each, str) for each in entries) else "numbers"
+        return (
+            "text" if any(not (is_gap(e) or isinstance(e, _NUMBER)) for e in entries) else "numbers"
+        )
 
 
 class Column(NamedTuple):
@@ -71,6 +78,15 @@ class Column(NamedTuple):
 
     source: Input | Tensor
     at: int = 0
+    is_imputed: bool = False
+
+    @property
+    def has_none_for_gaps(self) -> bool:
+        """Whether scikit-learn gets None for a gap, as in the text columns of polars."""
+        sample = self.source.sample if isinstance(self.source, Input) else None
+        if not isinstance(sample, nw.Series) or sample.implementation.is_pandas():
+            return False
+        return not sample.dtype.is_numeric()
 
     def whole(self, kind: str | None) -> Tensor:
         """All of its source."""
@@ -82,10 +98,22 @@ class Column(NamedTuple):
 
     def codes(self, table: dict[Any, Any], default: Any) -> Any:
         """The value that a table of categories, with None for a gap, gives each entry."""
-        has_text = any(isinstance(key, str) for key in table)
-        if (values := self.read_as("text" if has_text else None)).dtype == object:
-            return look_up(values, {key_text(key): v for key, v in table.items()}, default)
-        numbers = {_key_number(key): value for key, value in table.items() if not is_gap(key)}
+        source = self.source
+        is_time = isinstance(source, Input) and source.kind_of_sample() == "times"
+        has_text = not is_time and not all(is_gap(key) or isinstance(key, _NUMBER) for key in table)
+        values = self.read_as("text" if has_text else None)
+        if self.is_imputed and any(key_text(key) == "" for key in table):
+            raise refusal("SimpleImputer on a column whose gaps are None", NONE_IS_NO_GAP)
+        read: Any = key_text if values.dtype == object else seconds_of if is_time else float
+        keys = {key: "" if is_gap(key) else read(key) for key in table}
+        if len(set(keys.values())) < len(keys):
+            twins = [key for key in keys if [*keys.values()].count(keys[key]) > 1][:2]
+            raise refusal(
+                f"A column with the categories {twins}", "A graph cannot tell them apart."
+            )
+        if values.dtype == object:
+            return look_up(values, {keys[key]: value for key, value in table.items()}, default)
+        numbers = {keys[key]: value for key, value in table.items() if not is_gap(key)}
         gap = next((value for key, value in table.items() if is_gap(key)), default)
         values = values.astype(np.float64)
         found = look_up(values, numbers or {np.inf: default}, default)
@@ -160,7 +188,3 @@ class Columns:
 def key_text(entry: Any) -> str:
     """A category as the graph takes it: a gap is empty."""
     return "" if is_gap(entry) else str(entry)
-
-
-def _key_number(entry: Any) -> float:
-    return float(seconds(np.array(entry))) if isinstance(entry, np.datetime64) else float(entry)

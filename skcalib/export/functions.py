@@ -24,9 +24,19 @@ def take(table: Any, positions: Any, error: str = "") -> Tensor:
     return positions.apply("Gather", table, positions, like=like, name=name)
 
 
-def unless(is_bad: Tensor, error: str) -> Tensor:
-    """Zeros, or a stop with this error if any entry is bad."""
-    return take([0], is_bad.astype(np.int64), error)
+def refuse(is_bad: Any, error: str) -> None:
+    """Make the runtime stop with this error, if any of these rows is bad."""
+    is_bad.graph.checks.append(take([0], is_bad.astype(np.int64), error))
+
+
+def finite(X: Any, allow_gaps: bool = False) -> Any:
+    """X, on which the runtime will stop as Python does, and not decide at random."""
+    if allow_gaps:
+        is_infinite = X.apply("IsInf", X, like=X.like.astype(bool))
+        refuse(is_infinite.max(axis=1), "X holds infinity")
+    else:
+        refuse(np.isnan(0 * X.sum(axis=1)), "X holds NaN or infinity")
+    return X
 
 
 def look_up(keys: Any, table: dict[Any, Any], default: Any) -> Tensor:

@@ -35,6 +35,8 @@ class Graph:
 
     def __init__(self) -> None:
         self.inputs: list[Any] = []
+        #: Zeros for each row, or an error in the runtime. The decision must depend on them.
+        self.checks: list[Any] = []
         #: The models that were spliced in.
         self.spliced: list[Any] = []
         self._nodes: list[Any] = []

@@ -18,11 +18,12 @@ from skcalib.estimators.plug_in import PlugInCostClassifier
 from skcalib.estimators.simplex import SimplexCodingClassifier
 from skcalib.export.categories import table_of
 from skcalib.export.columns import Columns
-from skcalib.export.foreign import innermost, predicted, probabilities, regressed
-from skcalib.export.functions import take
+from skcalib.export.foreign import predicted, probabilities, regressed
+from skcalib.export.functions import finite, take
 from skcalib.export.graph import refusal
 from skcalib.export.kernels import expansion
 from skcalib.export.parts import traced_state
+from skcalib.export.steps import innermost
 from skcalib.inputs.labels import positions
 
 
@@ -54,12 +55,13 @@ def _convex(model: Any, X: Columns) -> Rule:
     weights, intercept = map(
         np.concatenate, zip(*pairs, *[runners_up] * bool(runners_up), strict=True)
     )
+    rows = finite(X.matrix())
     if is_linear:
-        values = X.matrix() @ weights.T + intercept
+        values = rows @ weights.T + intercept
     else:
         [params], metric = traced_state(model, "_kernel_params"), getattr(model, "metric_", None)
         kernel = Kernel(model.kernel_, model.gamma_, params, metric, model.warp_)
-        values = expansion(kernel, model.landmarks_, weights.T, X.matrix()) + intercept
+        values = expansion(kernel, model.landmarks_, weights.T, rows) + intercept
     scores: Any = values[:, : len(model.intercept_)]
     scores = np.hstack([-scores, scores]) if len(model.classes_) == 2 else scores
     if not runners_up:
@@ -70,7 +72,7 @@ def _convex(model: Any, X: Columns) -> Rule:
 
 def _trees(model: Any, X: Columns) -> Rule:
     reader, own = traced_state(model, "_reader", "_model")
-    inputs = Inputs(table_of(X, reader), X)
+    inputs = Inputs(finite(table_of(X, reader), allow_gaps=True), X)
     costs, shifted = (own.expected_costs(inputs, shifted) for shifted in (False, True))
     return Rule(own.ranking(inputs), None, costs, shifted, own.classes and own.outcomes(inputs))
 
@@ -114,7 +116,7 @@ def _table(entries: np.ndarray, X: Columns) -> Any:
     """One true class's costs under a formula."""
     zeros = np.zeros_like(X.columns[0].read_as(None))
     terms = (
-        X.named(each, "The cost").read_as("numbers")
+        finite(X.named(each, "The cost").read_as("numbers"))
         if callable(each) or isinstance(each, str)
         else zeros + each
         for each in entries

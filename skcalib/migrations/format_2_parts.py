@@ -69,7 +69,7 @@ def kernel_regions(state: State) -> Part:
     """A kernel machine for each region of the rows."""
     shared = {name: state[name] for name in ("metric", "mean")}
     models = [
-        Part("kernel_ridge", shared | {"points": state["points"][own], "coef": coef})
+        Part("format_2_kernel_ridge", shared | {"points": state["points"][own], "coef": coef})
         for own, coef in state["regions"]
     ]
     if len(models) == 1:

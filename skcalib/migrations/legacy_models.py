@@ -1,5 +1,6 @@
 """Parts that only stored models have, which must go on giving the scores that they gave."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from sklearn.preprocessing import normalize
 from skcalib.boosting.cost_model import CostModel
 from skcalib.boosting.objectives import centred
 from skcalib.boosting.trees import Trees
+from skcalib.convex.features.kernels import Kernel
 from skcalib.data.rows import dense
 from skcalib.data.task import Inputs, Model
 from skcalib.decisions.rearrangement import in_order_of
@@ -159,6 +161,15 @@ class Format2BoostedScores:
         """Costs with a mean of 1 on each row."""
         start = np.tile(self.constant, (inputs.table.shape[0], 1))
         return len(self.constant) * softmax(-start - self.trees.sums(inputs.table), axis=1)
+
+
+@part("format_2_kernel_ridge")
+class Format2KernelRidge(KernelRidge):
+    """Its kernel is in single precision, which shows in the sixth digit of a score."""
+
+    def kernel_with(self, points: Any) -> Callable[[Any], np.ndarray]:
+        exponential = Kernel("exponential").against(points, np.float32)
+        return lambda block: (values := exponential(block)) * (1 - np.log(values))
 
 
 @part("format_2_regions")

@@ -17,6 +17,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
+    BaggingClassifier,
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     RandomForestClassifier,
@@ -284,6 +285,38 @@ def test_the_graph_stops_where_python_would():
     with pytest.raises(Exception, match="X holds NaN"):
         run(exported, X * [np.nan, 1], available=allowed)
     assert len(run(exported, X[:0], available=allowed[:0])[0]) == 0
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), GaussianNB()])
+def test_a_prior_does_not_stand_in_for_a_gap(estimator):
+    model = PLUG_IN(estimator, class_prior=[0.2, 0.3, 0.5]).fit(X, Y)
+    with pytest.raises(Exception, match="X holds NaN"):
+        run(to_onnx(model, X), X * [np.nan, 1])
+
+
+def test_dates_as_subgroups():
+    days = 19_000 + FRAME.branch
+    rows = pd.DataFrame({"amount": FRAME.amount, "day": pd.to_datetime(days, unit="D")})
+    limit = Limit(action="check", at_most=0.3, within="day")
+    rule = ConstrainedClassifier(ALL["boosting"](cost_matrix=NAMED), limit).fit(rows, LABELS)
+    actions = run(to_onnx(rule, rows[:1]), rows.assign(day=86_400 * days))[0]
+    assert_array_equal(actions, rule.predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("steps", "column", "name"),
+    [
+        ([SimpleImputer(strategy="constant"), OneHotEncoder()], ["a", "b", None], "SimpleImputer"),
+        ([OneHotEncoder()], [2**60, 2**60 + 1, 5], "A column with the categories"),
+        ([HistGradientBoostingClassifier(categorical_features=[0])], [0, 1, np.nan], "HistGrad"),
+        ([BaggingClassifier(random_state=0)], [0, 1, np.nan], "Bagging"),
+    ],
+)
+def test_what_one_row_would_not_show_is_refused(steps, column, name):
+    rows = pd.DataFrame({"c": pd.Series(entries := np.array(column)[Y], dtype=entries.dtype)})
+    pipeline = make_pipeline(*steps, *[LogisticRegression()] * hasattr(steps[-1], "transform"))
+    with pytest.raises(ValueError, match=f"{name}.* cannot be exported"):
+        to_onnx(PLUG_IN(pipeline).fit(rows, Y), rows[Y == 0][:1])
 
 
 def first(rows):

@@ -169,7 +169,8 @@ def parts(X):
 
 
 def scores_of(model, X):
-    return getattr(model, "decision_function", model.predict)(X)
+    scores = getattr(model, "decision_function", model.predict)(X)
+    return scores if scores.dtype.kind in "bif" else np.searchsorted(model.classes_, scores)
 
 
 def record(model, X, y):
