@@ -83,7 +83,8 @@ def exported(options: Namespace) -> None:
             one, batch = times(model, session, X)
             found.setdefault(name, []).append([*agreed, 1e3 * one, batch])
         split, peer = peers.for_catboost(split)
-        predict = getattr(peer.fit(split.X, split.target), "predict_proba", peer.predict)
+        peer.fit(split.X, split.costs / split.costs.mean() if split.matrix is None else split.y)
+        predict = getattr(peer, "predict_proba", peer.predict)
         theirs = 1e3 * timed(partial(predict, split.X_test[:1]), 0.2)[1]
         *_, gap, one, batch = found["Ensemble"][-1]
         rows.append([data.name, gap, one, one / theirs, batch])

@@ -43,7 +43,6 @@ class _Trees(Trees):
 
 class _Forest(Forest):
     def predict(self, inputs: Any) -> Any:
-        self.flat.splits["gaps_right"] = True  # There are none, so no copies are needed.
         return tree_sums(self.flat, inputs.scaled) / len(self.roots)
 
 

@@ -45,12 +45,6 @@ def _walk(trees: FlatTrees, roots: Any, X: Any, outputs: Any, values: Any, width
         words = trees.bit_sets[split["categories"] :][: int(split["threshold"]) // 32]
         bits = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
         members += [*np.flatnonzero(bits), np.nan]
-    # NaN fails every test. Splits that send it left read a copy, which is quicker than asking.
-    gaps_left = ~(splits["gaps_right"] | by_category)
-    copied, places = np.unique(splits["column"][gaps_left], return_inverse=True)
-    columns, own = splits["column"].copy(), X[:, copied]
-    columns[gaps_left] = X.width + places
-    X = np.hstack([X, np.where(np.isnan(own), -np.inf, own)])
     return X.apply(
         "TreeEnsemble",
         X,
@@ -58,9 +52,10 @@ def _walk(trees: FlatTrees, roots: Any, X: Any, outputs: Any, values: Any, width
         like=np.zeros((1, width)),
         n_targets=width,
         tree_roots=roots.tolist(),
-        nodes_featureids=columns.tolist(),
+        nodes_featureids=splits["column"].tolist(),
         nodes_modes=np.where(by_category, _IS_MEMBER, _AT_MOST).astype(np.uint8),
         nodes_splits=splits["threshold"].copy(),
+        nodes_missing_value_tracks_true=(1 * ~(splits["gaps_right"] | by_category)).tolist(),
         nodes_truenodeids=children[:, 0].tolist(),
         nodes_trueleafs=(1 * is_leaf[:, 0]).tolist(),
         nodes_falsenodeids=children[:, 1].tolist(),
