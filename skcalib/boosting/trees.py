@@ -32,7 +32,7 @@ class Trees:
         return cls([_booster(b.model_to_string(num_iteration=max(n, 1))) for b, n in pairs], rounds)
 
     def sums(self, X: Any) -> Any:
-        """The (n, width) sums of the trees, or 0 if there are none."""
+        """The (n, width) sums of the trees, or a column of zeros if there are none."""
         return self.flat.sums(X) if self.boosters else np.zeros((X.shape[0], 1))
 
     @cached_property

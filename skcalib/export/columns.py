@@ -170,6 +170,10 @@ class Columns:
         runs = [list(run) for _, run in groupby(self.columns, lambda column: id(column.source))]
         return np.hstack([run[0].whole(kind)[:, [each.at for each in run]] for run in runs])
 
+    def constant(self, value: float) -> Any:
+        """A column with this value in every row."""
+        return np.zeros_like(self.columns[0].read_as(None)) + value
+
     def each(self, change: Callable[[Column, Any], Tensor | None], values: Any) -> Columns:
         """With each column changed by its value, unless `change` gives None."""
         changed = ((old, change(old, v)) for old, v in zip(self.columns, values, strict=True))

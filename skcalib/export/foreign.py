@@ -36,18 +36,15 @@ def probabilities(
     source: Classifier, X: Columns, of_model: Callable[..., Any] | None = None
 ) -> Any:
     """`Classifier.predict`, in a graph."""
-    if source.model is None:
-        known = np.zeros_like(X.columns[0].read_as(None)) + 1
-    else:
-        known = (of_model or predicted)(source.model, X)
+    known = X.constant(1) if source.model is None else (of_model or predicted)(source.model, X)
     return known @ np.eye(source.n_outcomes)[source.classes]
 
 
 def regressed(source: Regressors, X: Columns) -> Any:
     """`Regressors.predict`, in a graph."""
-    found = [m if isinstance(m, float) else predicted(m, X) for m in source.models]
-    zeros = np.zeros_like(X.columns[0].read_as(None))
-    return np.hstack([zeros + each if isinstance(each, float) else each for each in found])
+    return np.hstack(
+        [X.constant(m) if isinstance(m, float) else predicted(m, X) for m in source.models]
+    )
 
 
 def predicted(model: Any, X: Columns) -> Any:

@@ -51,10 +51,9 @@ def rule_of(model: Any, X: Columns) -> Rule:
 
 def _convex(model: Any, X: Columns) -> Rule:
     [runners_up], is_linear = traced_state(model, "_runners_up"), hasattr(model, "coef_")
-    pairs = [(model.coef_ if is_linear else model.dual_coef_, model.intercept_)]
-    weights, intercept = map(
-        np.concatenate, zip(*pairs, *[runners_up] * bool(runners_up), strict=True)
-    )
+    weights, intercept = model.coef_ if is_linear else model.dual_coef_, model.intercept_
+    if runners_up:  # More outputs of the same kernel.
+        weights, intercept = np.r_[weights, runners_up[0]], np.r_[intercept, runners_up[1]]
     rows = finite(X.matrix())
     if is_linear:
         values = rows @ weights.T + intercept
@@ -114,11 +113,10 @@ def _probabilities(model: Any, X: Columns) -> Any:
 
 def _table(entries: np.ndarray, X: Columns) -> Any:
     """One true class's costs under a formula."""
-    zeros = np.zeros_like(X.columns[0].read_as(None))
     terms = (
         finite(X.named(each, "The cost").read_as("numbers"))
         if callable(each) or isinstance(each, str)
-        else zeros + each
+        else X.constant(each)
         for each in entries
     )
     return np.hstack(list(terms))
